@@ -1,0 +1,166 @@
+"""The configuration: a TOML file, overridden by `DICOM_NODE_*` environment variables."""
+
+import difflib
+import ipaddress
+import os
+import tomllib
+import warnings
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+ENV_PREFIX = "DICOM_NODE_"
+Output = Literal["seg", "sr"]
+OUTPUTS: tuple[Output, ...] = ("seg", "sr")
+
+
+class ConfigError(Exception):
+    """The message names the file and the key."""
+
+
+def _ae_title(title: str) -> str:
+    if not (0 < len(title) <= 16 and title.isascii() and title.isprintable()) or "\\" in title:
+        raise ValueError("an AE title is 1 to 16 ASCII characters, without a backslash")
+    return title
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return (Path(info.context or "") / path.expanduser()).absolute()
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "dicom-node"
+
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+AETitle = Annotated[Name, AfterValidator(_ae_title)]
+Folder = Annotated[Path, AfterValidator(_beside_the_file)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+
+class Listener(Table):
+    ae_title: AETitle = "CHEST_AI"
+    host: Name = "127.0.0.1"
+    port: int = Field(11112, ge=0, le=65535)  # 0 takes any free port
+    allowed_callers: tuple[AETitle, ...] = ()
+    max_associations: int = Field(64, ge=1)
+
+    @model_validator(mode="after")
+    def _closed_to_strangers(self) -> Self:
+        try:
+            loopback = ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            loopback = self.host == "localhost"
+        if not loopback and not self.allowed_callers:
+            raise ValueError(f'listening on {self.host} needs allowed_callers, such as ["PACS"]')
+        return self
+
+
+class Destination(Table):
+    name: Name
+    ae_title: AETitle
+    host: Name
+    port: int = Field(ge=1, le=65535)
+    outputs: frozenset[Output] = Field(frozenset(OUTPUTS), min_length=1)
+
+
+class Inference(Table):
+    backend: Literal["auto", "tensorrt", "onnxruntime"] = "auto"
+    precision: Literal["fp16", "fp32"] = "fp16"
+    cache_dir: Folder = Field(default_factory=_user_cache)
+    models: tuple[Folder, ...] = ()  # each replaces the shipped model of its name
+
+
+class Thresholds(Table):
+    pa_threshold: float = Field(0.50, gt=0, lt=1)
+    ap_threshold: float = Field(0.58, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _comparable(self) -> Self:
+        if self.pa_threshold > self.ap_threshold:
+            raise ValueError("pa_threshold must not be above ap_threshold")
+        if any(round(value, 2) != value for value in (self.pa_threshold, self.ap_threshold)):
+            raise ValueError("a threshold has at most two decimals, like the CTR as it is printed")
+        return self
+
+
+class Config(Table):
+    data_dir: Folder = Path("data")
+    keep_days: float = Field(7, ge=0)
+    workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 4), ge=1)
+    listener: Listener = Field(default_factory=dict)  # type: ignore[assignment]
+    destinations: tuple[Destination, ...] = ()
+    inference: Inference = Field(default_factory=dict)  # type: ignore[assignment]
+    cardiothoracic: Thresholds = Thresholds()
+
+    @model_validator(mode="after")
+    def _distinct_destinations(self) -> Self:
+        if len({destination.name for destination in self.destinations}) < len(self.destinations):
+            raise ValueError("two destinations have the same name")
+        return self
+
+
+def load_config(path: Path | None = None) -> Config:
+    """With no path: the defaults and the environment."""
+    values = _read(path) if path else {}
+    for key, value in _environment().items():
+        is_table = isinstance(value, dict) and isinstance(values.get(key), dict)
+        values[key] = values[key] | value if is_table else value
+    try:
+        return Config.model_validate(values, context=path and path.parent)
+    except ValidationError as error:
+        problems = "; ".join(_describe(problem) for problem in error.errors())
+        raise ConfigError(f"{path or 'the environment'}: {problems}") from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}; `dicom-node init` writes one") from error
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from error
+
+
+def _environment() -> dict[str, Any]:
+    class Settings(Config, BaseSettings):  # type: ignore[misc]
+        pass
+
+    # Only a warning: Kubernetes itself sets such variables for a service named dicom-node.
+    for name in os.environ:
+        key = name.removeprefix(ENV_PREFIX).split("__")[0].lower()
+        if name.startswith(ENV_PREFIX) and key not in Config.model_fields:
+            warnings.warn(f"{name} is ignored: write {ENV_PREFIX}TABLE__KEY", stacklevel=3)
+    try:
+        return EnvSettingsSource(Settings, env_prefix=ENV_PREFIX, env_nested_delimiter="__")()
+    except SettingsError as error:
+        raise ConfigError(f"the environment: {error}; lists are written as JSON") from error
+
+
+def _describe(problem: ErrorDetails) -> str:
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        known = [name for table in Table.__subclasses__() for name in table.model_fields]
+        typed = str(problem["loc"][-1])
+        close = (
+            "" if typed in known else "".join(difflib.get_close_matches(typed.lower(), known, 1))
+        )
+        return f"unknown key {key}" + (f" (did you mean {close}?)" if close else "")
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")

@@ -1,0 +1,165 @@
+"""What the node found, as plain values.
+
+An analysis says what it found with segments, lengths and verdicts. The result objects are built
+from those alone, so they need to know no analysis by name.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+PRIVATE_SCHEME = "99DICOMNODE"
+DISCLAIMER = "research use, not for diagnosis"
+
+Projection = Literal["PA", "AP"]
+Point = tuple[float, float]
+"""Column and row on the source image, with 0, 0 at the top-left corner of its first pixel."""
+Line = tuple[Point, Point]
+
+
+class Declined(Exception):
+    """Not an image for this node. The message tells an operator why."""
+
+
+class Unreadable(Exception):
+    """A file that is damaged or is not DICOM. The message tells an operator why."""
+
+
+class Abstained(Exception):
+    """The right kind of image, on which an analysis cannot be trusted. The message says why."""
+
+
+@dataclass(frozen=True)
+class Concept:
+    value: str
+    scheme: str
+    meaning: str
+
+
+PRESENT = Concept("52101004", "SCT", "Present")
+ABSENT = Concept("272519000", "SCT", "Absent")
+UNDETERMINED = Concept("373068000", "SCT", "Undetermined")
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    organ: Concept
+    colour: tuple[int, int, int]
+    mask: NDArray[np.bool_] = field(repr=False)  # on the source's pixel grid
+
+
+@dataclass(frozen=True)
+class Length:
+    concept: Concept
+    site: Concept
+    line: Line
+    value: float
+    unit: Literal["mm", "pixels"]
+    comment: str
+
+
+@dataclass(frozen=True)
+class Ratio:
+    concept: Concept
+    value: float
+    threshold: float
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    question: Concept
+    answer: Concept
+    ratio: Ratio | None = None  # None where the analysis abstained
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One analysis's answer."""
+
+    analysis: str
+    statement: str  # one sentence that can be dictated
+    verdict: Verdict
+    segments: tuple[Segment, ...] = ()
+    lengths: tuple[Length, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, object] | None:
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abstention(Finding):
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cardiothoracic(Finding):
+    ctr: float
+    threshold: float
+    view: Projection | None
+    cardiomegaly: bool | None
+    borderline: bool
+    cardiac_diameter: Length
+    thoracic_diameter: Length
+    right_extent: Length
+    left_extent: Length
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "ctr": self.ctr,
+            "threshold": self.threshold,
+            "view": self.view,
+            "cardiomegaly": self.cardiomegaly,
+            "borderline": self.borderline,
+            "cardiac_diameter": self.cardiac_diameter.value,
+            "thoracic_diameter": self.thoracic_diameter.value,
+            "right_extent": self.right_extent.value,
+            "left_extent": self.left_extent.value,
+            "unit": self.cardiac_diameter.unit,
+            "statement": self.statement,
+        }
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that was found on one image."""
+
+    answers: tuple[Finding, ...]
+    models: dict[str, str]  # name to version
+    notes: tuple[str, ...] = ()
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [segment for answer in self.answers for segment in answer.segments]
+
+    @property
+    def statement(self) -> str:
+        return " ".join(answer.statement for answer in self.answers)
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*(note for answer in self.answers for note in answer.notes), *self.notes]
+
+    @property
+    def abstained(self) -> dict[str, str]:
+        return {each.analysis: each.reason for each in self.answers if isinstance(each, Abstention)}
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            **{answer.analysis: answer.as_json() for answer in self.answers},
+            "abstained": self.abstained,
+            "notes": self.all_notes,
+            "models": self.models,
+        }
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished DICOM object. Every delivery of it sends these bytes."""
+
+    sop_class_uid: str
+    sop_instance_uid: str
+    data: bytes = field(repr=False)

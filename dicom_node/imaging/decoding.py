@@ -1,0 +1,91 @@
+"""Stored pixel values, with imagecodecs as pydicom's decoder: it is fast and not under the GPL."""
+
+from collections.abc import Callable
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import DecodeRunner
+
+from dicom_node.findings import Unreadable
+
+MAX_PIXELS = 100_000_000  # the largest chest detectors have about 20 million
+_PLUGIN = "imagecodecs"
+_Decode = Callable[[bytes, DecodeRunner], NDArray[Any]]
+
+
+def _jpeg(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
+    # libjpeg paints what is missing grey and reports nothing.
+    if b"\xff\xd9" not in frame[frame.rfind(b"\xff\xda") :]:
+        raise ValueError("the JPEG stream ends early")
+    if runner.samples_per_pixel == 3:
+        runner.set_option("photometric_interpretation", "RGB")
+    return imagecodecs.jpeg8_decode(frame)
+
+
+def _jpeg_ls(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
+    return imagecodecs.jpegls_decode(frame)
+
+
+def _jpeg_2000(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
+    return imagecodecs.jpeg2k_decode(frame)
+
+
+def _rle(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
+    sample = np.dtype(f"<u{runner.bits_allocated // 8}")
+    planes = np.frombuffer(imagecodecs.dicomrle_decode(frame, sample), sample)
+    return planes.reshape(runner.samples_per_pixel, -1).T
+
+
+_DECODERS: dict[uid.UID, _Decode] = {
+    uid.RLELossless: _rle,
+    uid.JPEGBaseline8Bit: _jpeg,
+    uid.JPEGExtended12Bit: _jpeg,
+    uid.JPEGLossless: _jpeg,
+    uid.JPEGLosslessSV1: _jpeg,
+    uid.JPEGLSLossless: _jpeg_ls,
+    uid.JPEGLSNearLossless: _jpeg_ls,
+    uid.JPEG2000Lossless: _jpeg_2000,
+    uid.JPEG2000: _jpeg_2000,
+    uid.HTJ2KLossless: _jpeg_2000,
+    uid.HTJ2KLosslessRPCL: _jpeg_2000,
+    uid.HTJ2K: _jpeg_2000,
+}
+
+
+def is_available(syntax: str) -> bool:
+    """Part of pydicom's plug-in interface, as is `decode_frame`."""
+    return syntax in _DECODERS
+
+
+def decode_frame(frame: bytes, runner: DecodeRunner) -> bytes:
+    pixels = _DECODERS[runner.transfer_syntax](frame, runner)
+    if pixels.size != runner.rows * runner.columns * runner.samples_per_pixel:
+        raise ValueError("the compressed picture is not of the size that the header states")
+    runner.set_option("planar_configuration", 0)
+    return pixels.astype(runner.pixel_dtype, copy=False).tobytes()
+
+
+for _syntax in _DECODERS:
+    get_decoder(_syntax).add_plugin(_PLUGIN, (__name__, "decode_frame"))
+
+
+def stored_values(dataset: Dataset) -> NDArray[Any]:
+    """Rows x columns, with a last axis for RGB."""
+    if not dataset.get("PixelData"):
+        raise Unreadable("the image has no pixel data: the file is probably truncated")
+    rows, columns = dataset.get("Rows") or 0, dataset.get("Columns") or 0
+    if rows * columns > MAX_PIXELS:
+        raise Unreadable(f"{columns} x {rows} pixels is past the limit of {MAX_PIXELS:,}")
+    syntax = getattr(dataset, "file_meta", {}).get("TransferSyntaxUID", uid.ExplicitVRLittleEndian)
+    try:
+        plugin = _PLUGIN if syntax in _DECODERS else ""
+        return get_decoder(syntax).as_array(dataset, index=0, decoding_plugin=plugin)[0]
+    except NotImplementedError as error:
+        raise Unreadable(f"the transfer syntax {syntax.name} cannot be decoded") from error
+    except (AttributeError, RuntimeError, StopIteration, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise Unreadable(f"the pixel data is truncated or damaged ({cause})") from error

@@ -1,0 +1,45 @@
+"""Reading a DICOM file."""
+
+import struct
+import zlib
+from pathlib import Path
+
+from pydicom import Dataset, dcmread
+from pydicom.errors import BytesLengthException, InvalidDicomError
+from pydicom.uid import ExplicitVRBigEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+from dicom_node.findings import Unreadable
+
+PARSING_ERRORS = (
+    BytesLengthException,
+    EOFError,
+    InvalidDicomError,
+    NotImplementedError,
+    OSError,
+    TypeError,
+    ValueError,
+    struct.error,
+    zlib.error,
+)
+"""What pydicom raises on damaged bytes, when it reads a file or later, when it reads a value."""
+
+_BARE_STARTS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # the first tag's group, with no preamble
+
+
+def read_dicom(path: Path) -> Dataset:
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError as error:
+        raise Unreadable(f"the file cannot be read: {error.strerror}") from error
+    if start[128:] != b"DICM" and not start.startswith(_BARE_STARTS):
+        raise Unreadable("not a DICOM file" if start else "the file is empty")
+    try:
+        dataset = dcmread(path, force=True)
+    except PARSING_ERRORS as error:
+        raise Unreadable("the DICOM file is truncated or damaged") from error
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit, little_endian = dataset.original_encoding
+        explicit = ExplicitVRLittleEndian if little_endian else ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else explicit
+    return dataset

@@ -1,0 +1,64 @@
+"""From a DICOM radiograph to a small, bone-white picture."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi
+
+from dicom_node.findings import Declined
+from dicom_node.imaging.contrast import stretch
+from dicom_node.imaging.header import Header, code
+from dicom_node.imaging.picture import Picture, Pixels, scaling
+
+_LONGEST_SIDE = 1024  # several times what the models see
+_SHORTEST_SIDE = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Radiograph:
+    picture: Picture
+    shape: tuple[int, int]  # of the source
+    header: Header
+
+
+def load_radiograph(dataset: Dataset, stored: NDArray[Any]) -> Radiograph:
+    """The header's window is ignored: it can only clip, and is often wrong."""
+    rows, columns = stored.shape[:2]
+    factor = -(-max(rows, columns) // _LONGEST_SIDE)
+    if min(rows, columns) // factor < _SHORTEST_SIDE:
+        raise Declined(f"{columns} x {rows} pixels is too small or narrow for a chest radiograph")
+    photometric = code(dataset, "PhotometricInterpretation")
+    if photometric == "PALETTE COLOR":
+        stored = apply_color_lut(stored, dataset)
+    pixels = _reduced(stored, factor)
+    if pixels.ndim == 3:
+        pixels = pixels.mean(axis=2)
+    elif dataset.get("ModalityLUTSequence") or dataset.get("VOILUTSequence"):
+        pixels = _through_tables(pixels, dataset)
+    elif code(dataset, "RescaleSlope").startswith("-"):
+        pixels = -pixels
+    if photometric == "MONOCHROME1" or code(dataset, "PresentationLUTShape") == "INVERSE":
+        pixels = -pixels
+    pixels = stretch(pixels)
+    if not pixels.any():
+        raise Declined("the picture is blank")
+    return Radiograph(Picture(pixels, scaling(factor, factor)), (rows, columns), Header.of(dataset))
+
+
+def _reduced(stored: NDArray[Any], factor: int) -> Pixels:
+    """Averaging whole blocks of the stored integers is many times faster than any other way."""
+    if stored.dtype not in (np.uint8, np.uint16, np.int16):
+        stored = stored.astype(np.float32)
+    rows, columns = stored.shape[0] // factor, stored.shape[1] // factor
+    blocks = stored[: rows * factor, : columns * factor]
+    return np.asarray(cv2.resize(blocks, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def _through_tables(pixels: Pixels, dataset: Dataset) -> Pixels:
+    """A vendor's lookup tables undo the detector's response, and can reverse the grey scale."""
+    values = apply_modality_lut(np.rint(pixels).astype(np.int32), dataset)
+    return apply_voi(np.rint(values).astype(np.int32), dataset).astype(np.float32)

@@ -1,0 +1,29 @@
+"""The CPU back end."""
+
+import os
+
+from dicom_node.inference.bundle import INPUT, Bundle
+from dicom_node.inference.model import Tensor
+
+# The library reads this as it loads; its API switch can come after the first event is sent.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+
+class OnnxRuntimeModel:
+    def __init__(self, bundle: Bundle) -> None:
+        options = onnxruntime.SessionOptions()
+        # Parallel work comes from worker processes; threads would only compete with them.
+        options.intra_op_num_threads = 1
+        self.manifest = bundle.manifest
+        self._session = onnxruntime.InferenceSession(
+            bundle.graph(), options, providers=["CPUExecutionProvider"]
+        )
+
+    def run(self, batch: Tensor) -> dict[str, Tensor]:
+        names = list(self.manifest.outputs)
+        return dict(zip(names, self._session.run(names, {INPUT: batch}), strict=True))
+
+    def close(self) -> None:
+        del self._session
