@@ -1,0 +1,75 @@
+import json
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dicom_node.cli.logs import start_logging
+from dicom_node.cli.options import (
+    FAILED,
+    WRONG_CALL,
+    AsJson,
+    OptionalConfigFile,
+    configuration,
+    exit_on,
+)
+
+if TYPE_CHECKING:
+    from dicom_node.api import Outcome
+
+
+def analyze(
+    paths: Annotated[list[Path], typer.Argument(exists=True, help="DICOM files, or folders.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the results.")],
+    as_json: AsJson = False,
+    csv: Annotated[Path | None, typer.Option(help="Also write the findings to this file.")] = None,
+    overlay: Annotated[bool, typer.Option("--overlay", help="Also save a PNG of each.")] = False,
+    config: OptionalConfigFile = None,
+) -> None:
+    """Analyse files without a network or a database, and save their SEG and SR.
+
+    Exits with 1 if a file failed. A file that is declined is no failure.
+    """
+    settings = configuration(config)
+
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from dicom_node.api import Analyzer, files_in
+    from dicom_node.cli.tables import OutcomeCsv, print_table
+    from dicom_node.inference.bundle import InferenceError
+
+    start_logging()
+    rows = []
+    with ExitStack() as stack:
+        with exit_on(OSError, status=WRONG_CALL):
+            files = [file for path in paths for file in files_in(path, out) if file != csv]
+            if not files:
+                raise FileNotFoundError(f"no files in {', '.join(map(str, paths))}")
+            out.mkdir(parents=True, exist_ok=True)
+            sheet = csv and OutcomeCsv(stack.enter_context(csv.open("w", -1, "utf-8", newline="")))
+        with exit_on(InferenceError):
+            analyzer = stack.enter_context(Analyzer(settings))
+        print(f"Using {analyzer.backend}.", file=sys.stderr)
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+        for file in stack.enter_context(progress).track(files, description="Analysing"):
+            outcome = analyzer.analyze(file, out, overlay=overlay)
+            rows.append((file, outcome.status, describe(outcome)))
+            if sheet:
+                sheet.write(outcome)
+            if as_json:
+                print(json.dumps(outcome.as_json()), flush=True)
+    if not as_json:
+        print_table(["File", "Status", "Finding"], rows)
+        print(f"Results are in {out}. Research use, not for diagnosis.")
+    if any(status == "failed" for _, status, _ in rows):
+        raise typer.Exit(FAILED)
+
+
+def describe(outcome: "Outcome") -> str | None:
+    if outcome.findings is None:
+        return outcome.reason
+    return " ".join([outcome.findings.statement, *outcome.findings.notes])

@@ -1,0 +1,60 @@
+"""Instances, jobs, findings and the outbox."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _queue_columns() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("state", sa.String(16), nullable=False),
+        sa.Column("due_at", sa.Double),
+        sa.Column("lease", sa.Integer, nullable=False),
+        sa.Column("failures", sa.Integer, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("started_at", sa.Double),
+        sa.Column("finished_at", sa.Double),
+    ]
+
+
+def upgrade() -> None:
+    op.create_table(
+        "instances",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("file", sa.String(64), index=True),
+        sa.Column("sop_class_uid", sa.Text, nullable=False),
+        sa.Column("sop_instance_uid", sa.Text, nullable=False),
+        sa.Column("study_instance_uid", sa.Text, index=True),
+        sa.Column("calling_ae_title", sa.Text, nullable=False),
+        sa.Column("received_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("instance_id", sa.Integer, sa.ForeignKey("instances.id"), nullable=False),
+        *_queue_columns(),
+    )
+    for column in ("instance_id", "due_at", "state"):
+        op.create_index(f"ix_jobs_{column}", "jobs", [column])
+    op.create_table(
+        "findings",
+        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), primary_key=True),
+        sa.Column("fingerprint", sa.String(64), nullable=False, unique=True),
+        sa.Column("content", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), nullable=False, index=True),
+        sa.Column("destination", sa.Text, nullable=False),
+        sa.Column("file", sa.String(64), index=True),
+        sa.Column("sop_class_uid", sa.Text, nullable=False),
+        sa.Column("sop_instance_uid", sa.Text, nullable=False),
+        *_queue_columns(),
+    )
+    for column in ("due_at", "state"):
+        op.create_index(f"ix_outbox_{column}", "outbox", ["destination", column])
