@@ -1,0 +1,112 @@
+"""The pictures of a data folder, with what is known about each."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from dicom_node.imaging.picture import Mask, Picture
+from training.data.splits import Fold, fold_of, site_of
+
+ADULT_FRONTAL = "adult_frontal"
+
+
+class DataError(Exception):
+    """The data or the options cannot be trained or evaluated on."""
+
+
+@dataclass(frozen=True)
+class Case:
+    image: Path
+    patient: str
+    source: str
+    kind: str = ADULT_FRONTAL
+    view: str = ""
+    label: str = ""
+    cardiomegaly: bool | None = None
+    mask_source: str = ""
+    heart_mask: Path | None = None
+    lungs_mask: Path | None = None
+    lung_convention: str = ""
+    ctr: float | None = None
+
+    @property
+    def fold(self) -> Fold:
+        return fold_of(self.patient)
+
+    @property
+    def site(self) -> str:
+        return site_of(self.source)
+
+    def picture(self) -> Picture:
+        return Picture(read_grey(self.image) / np.float32(255))
+
+
+def read_grey(path: Path) -> NDArray[np.uint8]:
+    grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    if grey is None:
+        raise DataError(f"{path} is missing or is not a picture")
+    return np.asarray(grey, np.uint8)
+
+
+def read_mask(path: Path) -> Mask:
+    return read_grey(path) > 127
+
+
+def radiographs(data: Path) -> list[Case]:
+    folder = data / "radiographs"
+    return [
+        Case(
+            image=folder / row["image"],
+            patient=row["patient"],
+            source=row["source"],
+            view=row.get("view", ""),
+            label=row.get("label", ""),
+            cardiomegaly=row["cardiomegaly"] == "1" if row.get("cardiomegaly") else None,
+            mask_source=row.get("mask_source", ""),
+            heart_mask=folder / row["heart_mask"] if row.get("heart_mask") else None,
+            lungs_mask=folder / row["lungs_mask"] if row.get("lungs_mask") else None,
+            lung_convention=row.get("lung_convention", ""),
+            ctr=float(row["ctr"]) if row.get("ctr") else None,
+        )
+        for row in _rows(folder, {"image", "patient", "source"})
+    ]
+
+
+def to_decline(data: Path) -> list[Case]:
+    """Pictures that must get no analysis. Their kind is their source, so it can be left out."""
+    folder = data / "decline"
+    return [
+        Case(folder / row["image"], _patient_in(row["id"]), row["kind"], row["kind"])
+        for row in _rows(folder, {"image", "id", "kind"})
+    ]
+
+
+def for_training(cases: Sequence[Case], leave_out: Collection[str] = ()) -> list[Case]:
+    sites = {case.site for case in cases}
+    if unknown := set(leave_out) - sites:
+        raise DataError(f"cannot leave out {', '.join(unknown)}: choose from {sorted(sites)}")
+    return [case for case in cases if case.fold == "train" and case.site not in leave_out]
+
+
+def _patient_in(picture_id: str) -> str:
+    """ChestX-ray14 and mini-MIAS ids tell which pictures share a patient; the others do not."""
+    if nih := re.fullmatch(r"nih_(\d+)_\d+", picture_id):
+        return f"nih_{int(nih[1])}"
+    if mias := re.fullmatch(r"mias_mdb(\d+)", picture_id):
+        return f"mias_{(int(mias[1]) + 1) // 2}"
+    return picture_id
+
+
+def _rows(folder: Path, required: set[str]) -> Iterator[dict[str, str]]:
+    path = folder / "manifest.csv"
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        reader = csv.DictReader(file)
+        if missing := required - set(reader.fieldnames or ()):
+            raise DataError(f"{path} lacks the columns {', '.join(sorted(missing))}")
+        yield from reader
