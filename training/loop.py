@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from training.data.cases import DataError
+from training.precision import mixed_precision
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _WARM_UP = 0.03
@@ -90,7 +91,8 @@ def fit(objective: Objective, run: Run, recipe: str) -> int:
             rng = np.random.default_rng([run.seed, step])
             torch.manual_seed(int(rng.integers(2**31)))
             optimiser.param_groups[0]["lr"] = run.learning_rate * _rate(progress)
-            loss = objective(rng, progress)
+            with mixed_precision(DEVICE):
+                loss = objective(rng, progress)
             optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(objective.parameters(), 2.0)

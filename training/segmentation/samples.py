@@ -38,7 +38,8 @@ def _resize_heart(x: Pixels, y: Pixels, heart: Box, thorax: Box, rng: Generator)
     """Widen or narrow the middle of the chest: few of the outlined hearts are large."""
     across = x - (heart.left + heart.right) / 2
     down = y - (heart.top + 0.65 * heart.height)
-    reach = np.exp(-((across / (0.8 * heart.width)) ** 4) - (down / (0.7 * heart.height)) ** 2)
+    aside = np.square(across / (0.8 * heart.width))
+    reach = np.exp(-np.minimum(np.square(aside) + np.square(down / (0.7 * heart.height)), 20))
     room = np.clip(0.72 - heart.width / thorax.width, 0, 0.3)
     return np.asarray(x - float(rng.uniform(-0.1, room)) * across * reach, np.float32)
 

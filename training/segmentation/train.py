@@ -63,7 +63,7 @@ class Segmentation(Objective):
     def forward(self, rng: Generator, progress: float) -> Tensor:
         pictures, targets = zip(*(self._sample(rng) for _ in range(BATCH)), strict=True)
         masks, known = torch.from_numpy(np.stack(targets)).to(DEVICE).split(2, dim=1)
-        logits = self.network(pictures_to_device(list(pictures))).contiguous()
+        logits = self.network(pictures_to_device(list(pictures))).float().contiguous()
         loss = self.method.loss(interpolate(logits, SIZE, mode="bilinear"), masks, known)
         if self.consistency:
             chosen = (self.unlabelled[i] for i in rng.choice(len(self.unlabelled), BATCH // 2))
