@@ -56,9 +56,9 @@ class Table(BaseModel):
 class Listener(Table):
     ae_title: AETitle = "CHEST_AI"
     host: Name = "127.0.0.1"
-    port: int = Field(11112, ge=0, le=65535)  # 0 takes any free port
+    port: int = Field(default=11112, ge=0, le=65535)  # 0 takes any free port
     allowed_callers: tuple[AETitle, ...] = ()
-    max_associations: int = Field(64, ge=1)
+    max_associations: int = Field(default=64, ge=1)
 
     @model_validator(mode="after")
     def _closed_to_strangers(self) -> Self:
@@ -76,7 +76,7 @@ class Destination(Table):
     ae_title: AETitle
     host: Name
     port: int = Field(ge=1, le=65535)
-    outputs: frozenset[Output] = Field(frozenset(OUTPUTS), min_length=1)
+    outputs: frozenset[Output] = Field(default=frozenset(OUTPUTS), min_length=1)
 
 
 class Inference(Table):
@@ -87,8 +87,8 @@ class Inference(Table):
 
 
 class Thresholds(Table):
-    pa_threshold: float = Field(0.50, gt=0, lt=1)
-    ap_threshold: float = Field(0.58, gt=0, lt=1)
+    pa_threshold: float = Field(default=0.50, gt=0, lt=1)
+    ap_threshold: float = Field(default=0.58, gt=0, lt=1)
 
     @model_validator(mode="after")
     def _comparable(self) -> Self:
@@ -101,7 +101,7 @@ class Thresholds(Table):
 
 class Config(Table):
     data_dir: Folder = Path("data")
-    keep_days: float = Field(7, ge=0)
+    keep_days: float = Field(default=7, ge=0)
     workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 4), ge=1)
     listener: Listener = Field(default_factory=dict)  # type: ignore[assignment]
     destinations: tuple[Destination, ...] = ()

@@ -23,15 +23,15 @@ _LONGEST_SIDE = 512
 
 
 def adapt(folder: Path, run: Run, start: Bundle, labelled: Sequence[Case] = ()) -> str:
-    """Self-train `start` into the run's folder. Returns how far the CTR moved on kept-out patients."""
+    """Self-train `start` into the run's folder. Says how far kept-out patients' CTRs moved."""
     run.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=run.folder) as scratch:
         site = _site_cases(folder, start, Path(scratch), run.folder)
         training = for_training(site)
         if len(training) < _FEWEST_PICTURES:
             raise DataError(
-                f"{folder} has {len(site)} measurable adult frontal chests, {len(training)} of them "
-                f"from training patients; at least {_FEWEST_PICTURES} of those are needed"
+                f"{folder} has {len(site)} measurable adult frontal chests, {len(training)} of "
+                f"them from training patients; at least {_FEWEST_PICTURES} of those are needed"
             )
         adapted = train("pyramid-self-training", [*training, *labelled], run, start)
         kept_out = [case for case in site if case.fold != "train"]

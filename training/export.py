@@ -59,7 +59,9 @@ def export(
         results = network(example)
     results = results if isinstance(results, tuple) else (results,)
     reference = {key: result.numpy() for key, result in zip(outputs, results, strict=True)}
-    np.savez_compressed(run.folder / REFERENCE, **{INPUT: phantoms}, **reference)
+    np.savez_compressed(
+        run.folder / REFERENCE, allow_pickle=False, **{INPUT: phantoms}, **reference
+    )
     sha256 = hashlib.sha256((run.folder / GRAPH).read_bytes()).hexdigest()
     manifest = Manifest(
         name=name,
@@ -105,4 +107,4 @@ def _phantoms(size: int) -> Tensor:
             axes = round(width * size), round(height * size)
             cv2.ellipse(picture, centre, axes, 0, 0, 360, (grey,), cv2.FILLED)
         picture[:] = cv2.GaussianBlur(picture, (0, 0), size / 128)
-    return pictures / np.float32(255)
+    return pictures.astype(np.float32) / np.float32(255)

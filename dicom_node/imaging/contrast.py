@@ -16,7 +16,7 @@ def stretch(pixels: Pixels) -> Pixels:
     sample = np.sort(pixels[::step, ::step], axis=None)
     clipped = sample.size // 200
     low, high = float(sample[clipped]), float(sample[-1 - clipped])
-    return np.clip((pixels - low) / (high - low or 1), 0, 1, dtype=np.float32)
+    return np.asarray(np.clip((pixels - low) / (high - low or 1), 0, 1), np.float32)
 
 
 def equalise(pixels: Pixels) -> Pixels:
@@ -24,7 +24,7 @@ def equalise(pixels: Pixels) -> Pixels:
     levels = (stretch(pixels) * (_LEVELS - 1) + 0.5).astype(np.intp)
     counts = np.bincount(levels.ravel(), minlength=_LEVELS)
     ranks = (counts.cumsum() - counts / 2) / levels.size
-    return ranks.astype(np.float32)[levels]
+    return np.asarray(ranks, np.float32).take(levels)
 
 
 def clahe(pixels: Pixels) -> Pixels:

@@ -48,7 +48,7 @@ def read_status(config: Config) -> Status:
             return Status(False, counts, [DestinationStatus(name, True) for name in configured])
         with closing(Ledger(config.data_dir)) as ledger, ledger.engine.connect() as connection:
             by_state = select(jobs.c.state, func.count()).group_by(jobs.c.state)
-            counts |= {state: count for state, count in connection.execute(by_state)}
+            counts |= dict(connection.execute(by_state).all())
             destinations = _destinations(connection, configured)
             return Status(_is_running(config), counts, destinations, _unreported(connection))
     except (DatabaseError, OSError) as error:

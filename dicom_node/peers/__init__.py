@@ -1,0 +1,1 @@
+"""Outbound DICOM networking."""

@@ -1,0 +1,1 @@
+"""Accepts objects, makes them durable and acknowledges them. Never decodes pixels."""

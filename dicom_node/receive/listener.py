@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from pydicom import uid
 from pynetdicom import AE, AllStoragePresentationContexts, evt
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.dsutils import encode_file_meta
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
@@ -61,10 +62,9 @@ class Receiver:
                 (evt.EVT_REJECTED, _log_rejection),
             ],
         )
-        assert server
-        server.socket.setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-        )  # connections inherit it
+        assert server and server.socket
+        # Connections inherit this.
+        server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server.socket.listen(socket.SOMAXCONN)
         self.port: int = server.server_address[1]
 
@@ -73,6 +73,7 @@ class Receiver:
 
     def _store(self, event: evt.Event) -> int:
         request, caller = event.request, event.assoc.requestor.ae_title
+        assert isinstance(request, C_STORE) and request.DataSet
         try:
             head = b"\0" * 128 + b"DICM" + encode_file_meta(event.file_meta)
             parts = head, request.DataSet.getbuffer()

@@ -1,0 +1,1 @@
+"""Findings to DICOM objects and pictures. Knows no analysis by name."""

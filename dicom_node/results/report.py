@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import highdicom as hd
 import numpy as np
+import pydicom
 from highdicom import sr
 from pydicom import Dataset
 from pydicom.sr.coding import Code
@@ -14,11 +15,11 @@ from dicom_node.findings import DISCLAIMER, PRIVATE_SCHEME, Finding, Findings, L
 from dicom_node.results.identity import DEVICE_UID, PRODUCT, coded, model_versions, new_series
 
 _TITLE = Code("126000", "DCM", "Imaging Measurement Report")
-_ENGLISH = Code("en-US", "RFC5646", "English (United States)")
+_ENGLISH = sr.CodedConcept("en-US", "RFC5646", "English (United States)")
 _PROCEDURE_REPORTED = Code("121058", "DCM", "Procedure reported")
 _IMAGING_MEASUREMENTS = Code("126010", "DCM", "Imaging Measurements")
 _RADIOGRAPH = Code("43468-8", "LN", "XR unspecified body region")
-_DEVICE = Code("121007", "DCM", "Device")
+_DEVICE = sr.CodedConcept("121007", "DCM", "Device")
 _IMPRESSION = Code("121073", "DCM", "Impression")
 _COMMENT = Code("121106", "DCM", "Comment")
 _QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
@@ -42,13 +43,15 @@ def build_report(source: Dataset, findings: Findings) -> Dataset:
         content.append(_container(_IMAGING_MEASUREMENTS, measured))
     # OHIF cannot load a measurement group that has no coordinates.
     if unmeasured := [answer.verdict for answer in findings.answers if not answer.verdict.ratio]:
-        items = [sr.CodeContentItem(coded(v.question), coded(v.answer), "CONTAINS") for v in unmeasured]
+        items = [
+            sr.CodeContentItem(coded(v.question), coded(v.answer), "CONTAINS") for v in unmeasured
+        ]
         content.append(_container(_QUALITATIVE_EVALUATIONS, items))
     models = f"Models: {', '.join(model_versions(findings))}."
     for note in (*findings.all_notes, models, f"Unverified AI result: {DISCLAIMER}."):
         content.append(_text(_COMMENT, note))
     report = sr.ContainerContentItem(_TITLE, template_id="1500")
-    report.ContentSequence = content
+    report.ContentSequence = pydicom.Sequence(content)
     scheme = hd.coding_schemes.CodingSchemeIdentificationItem(PRIVATE_SCHEME, name=PRODUCT)
     return sr.ComprehensiveSR(
         evidence=[source],
@@ -122,7 +125,7 @@ class _Groups:
 
 def _container(name: Code, items: Sequence[Dataset]) -> sr.ContainerContentItem:
     container = sr.ContainerContentItem(name, relationship_type="CONTAINS")
-    container.ContentSequence = items
+    container.ContentSequence = pydicom.Sequence(items)
     return container
 
 

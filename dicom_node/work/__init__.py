@@ -1,0 +1,1 @@
+"""Runs due jobs in worker processes."""

@@ -44,7 +44,7 @@ class Case:
         return site_of(self.source)
 
     def picture(self) -> Picture:
-        return Picture(read_grey(self.image) / np.float32(255))
+        return Picture(np.divide(read_grey(self.image), 255, dtype=np.float32))
 
 
 def read_grey(path: Path) -> NDArray[np.uint8]:

@@ -13,5 +13,6 @@ def as_radiograph(pixels: NDArray[np.uint8 | np.uint16], **attributes: object) -
     dataset.SOPClassUID = ComputedRadiographyImageStorage
     dataset.StudyInstanceUID, dataset.SeriesInstanceUID = generate_uid(), generate_uid()
     dataset.Modality, dataset.BodyPartExamined, dataset.PatientAge = "CR", "CHEST", "050Y"
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset

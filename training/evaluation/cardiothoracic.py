@@ -43,7 +43,8 @@ def overlap_cells(trials: Sequence[Trial]) -> Cells:
 
 
 def diameter_cells(trials: Sequence[Trial]) -> Cells:
-    patients, widths = [], []
+    patients = []
+    widths: list[list[list[float]]] = []
     for trial in trials:
         if trial.finding and trial.case.heart_mask and trial.case.lungs_mask:
             patients.append(trial.case.patient)

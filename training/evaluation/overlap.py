@@ -1,17 +1,16 @@
 """How far two masks agree."""
 
-import numpy as np
 
 from dicom_node.imaging.picture import Mask
 from training.data.cases import Case, read_mask
 
 
 def dice(one: Mask, other: Mask) -> float:
-    return 2 * np.count_nonzero(one & other) / max(int(one.sum() + other.sum()), 1)
+    return 2 * int((one & other).sum()) / max(int(one.sum() + other.sum()), 1)
 
 
 def jaccard(one: Mask, other: Mask) -> float:
-    return np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1)
+    return int((one & other).sum()) / max(int((one | other).sum()), 1)
 
 
 def mask_overlaps(case: Case, heart: Mask, lungs: Mask, convention: str) -> dict[str, float]:
@@ -25,9 +24,8 @@ def mask_overlaps(case: Case, heart: Mask, lungs: Mask, convention: str) -> dict
         pairs["lungs"] = lungs, true_lungs
     elif true_heart is not None:
         pairs["lungs"] = lungs & ~true_heart, true_lungs & ~true_heart
-    if (
-        true_heart is not None and case.mask_source != "covid_gb"
-    ):  # theirs has the mediastinum in it
+    # That collection's heart has the mediastinum in it.
+    if true_heart is not None and case.mask_source != "covid_gb":
         pairs["heart"] = heart, true_heart
     return {
         f"{score.__name__.capitalize()}, {organ}": score(*masks)

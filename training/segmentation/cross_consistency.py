@@ -44,7 +44,9 @@ def ramp(progress: float) -> float:
 class CrossConsistency(nn.Module):
     def __init__(self, network: Segmenter) -> None:
         super().__init__()
-        self.auxiliary = nn.ModuleList(copy.deepcopy(b.decoder) for b in network.branches)
+        self.auxiliary = nn.ModuleList(
+            copy.deepcopy(b.get_submodule("decoder")) for b in network.branches
+        )
 
     def forward(self, network: Segmenter, unlabelled: Tensor, progress: float) -> Tensor:
         losses = []

@@ -22,7 +22,7 @@ class Teacher:
         self._outlined: dict[Path, tuple[Mask, Mask] | None] = {}
 
     def target(self, case: Case, picture: Picture, drawn: Target | None) -> Target | None:
-        """The drawn target with its gaps filled. None if there is none and the teacher is unsure."""
+        """The drawn target with its gaps filled, or as it is where the teacher is unsure."""
         if case.image not in self._outlined:
             self._outlined[case.image] = self._outline(picture)
         outlines = self._outlined[case.image]

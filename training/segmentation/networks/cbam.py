@@ -25,7 +25,7 @@ class Attention(nn.Module):
         mean, peak = maps.mean((2, 3), keepdim=True), maps.amax((2, 3), keepdim=True)
         maps = maps * (self.channel(mean) + self.channel(peak)).sigmoid()
         summary = torch.cat([maps.mean(1, keepdim=True), maps.amax(1, keepdim=True)], dim=1)
-        return maps * torch.sigmoid(self.spatial(summary))
+        return torch.mul(maps, self.spatial(summary).sigmoid())
 
 
 class AttentionEncoder(nn.Module):
