@@ -17,17 +17,21 @@ _PLUGIN = "imagecodecs"
 _Decode = Callable[[bytes, DecodeRunner], NDArray[Any]]
 
 
-def _jpeg(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
-    # libjpeg paints what is missing grey and reports nothing.
-    if b"\xff\xd9" not in frame[frame.rfind(b"\xff\xda") :]:
+def _whole(frame: bytes) -> bytes:
+    """libjpeg paints what is missing grey and reports nothing; CharLS takes seconds to give up."""
+    if frame.find(b"\xff\xda", frame.rfind(b"\xff\xd9") + 1) >= 0:
         raise ValueError("the JPEG stream ends early")
+    return frame
+
+
+def _jpeg(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
     if runner.samples_per_pixel == 3:
         runner.set_option("photometric_interpretation", "RGB")
-    return imagecodecs.jpeg8_decode(frame)
+    return imagecodecs.jpeg8_decode(_whole(frame))
 
 
 def _jpeg_ls(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
-    return imagecodecs.jpegls_decode(frame)
+    return imagecodecs.jpegls_decode(_whole(frame))
 
 
 def _jpeg_2000(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:

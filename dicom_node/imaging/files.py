@@ -5,6 +5,7 @@ import zlib
 from pathlib import Path
 
 from pydicom import Dataset, dcmread
+from pydicom.dataelem import RawDataElement
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.uid import ExplicitVRBigEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
@@ -23,6 +24,7 @@ PARSING_ERRORS = (
 )
 """What pydicom raises on damaged bytes, when it reads a file or later, when it reads a value."""
 
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # the first tag's group, with no preamble
 
 
@@ -38,8 +40,18 @@ def read_dicom(path: Path) -> Dataset:
         dataset = dcmread(path, force=True)
     except PARSING_ERRORS as error:
         raise Unreadable("the DICOM file is truncated or damaged") from error
+    if _ends_early(dataset):
+        raise Unreadable("the DICOM file is truncated")
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit, little_endian = dataset.original_encoding
         explicit = ExplicitVRLittleEndian if little_endian else ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else explicit
     return dataset
+
+
+def _ends_early(dataset: Dataset) -> bool:
+    """pydicom returns what there is of a file, even of its last value."""
+    last = dataset.get_item(max(dataset.keys()), keep_deferred=True) if dataset else None
+    if isinstance(last, RawDataElement) and last.value is not None:
+        return len(last.value) < last.length < _UNDEFINED_LENGTH
+    return last is None

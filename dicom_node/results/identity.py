@@ -40,7 +40,7 @@ def new_series(number: int, content: str, findings: Findings) -> dict[str, Any]:
         "series_time": now.time(),
         "manufacturer": PRODUCT,
         "manufacturer_model_name": PRODUCT,
-        "software_versions": (f"{PRODUCT} {__version__}", *model_versions(findings)),
+        "software_versions": [f"{PRODUCT} {__version__}", *model_versions(findings)],
         "device_serial_number": DEVICE_UID[-16:],
         "content_qualification": "RESEARCH",
         "specific_character_set": "ISO_IR 192",

@@ -9,7 +9,7 @@ from pydicom import DataElement, Dataset, FileMetaDataset, config
 from pydicom.uid import ExplicitVRLittleEndian
 
 from dicom_node.imaging.files import PARSING_ERRORS
-from dicom_node.imaging.header import code, day, pixel_spacing
+from dicom_node.imaging.header import code, day
 
 _UIDS = "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID"
 _ALWAYS = (
@@ -76,5 +76,3 @@ def _add_normalised(source: Dataset, dataset: Dataset) -> None:
     source.PatientSex = {"MALE": "M", "FEMALE": "F"}.get(sex, sex if sex in ("M", "F", "O") else "")
     if re.fullmatch(r"\d{3}[YMWD]", code(dataset, "PatientAge")):
         source.PatientAge = code(dataset, "PatientAge")
-    if pixel_spacing(dataset, "PixelSpacing"):
-        source.add(dataset["PixelSpacing"])

@@ -1,6 +1,5 @@
 """How far two masks agree."""
 
-
 from dicom_node.imaging.picture import Mask
 from training.data.cases import Case, read_mask
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dicom_node.inference.bundle import Contrast
-from training.segmentation.losses import Loss, bce_dice, bce_dice_width, focal_dice
+from training.segmentation.losses import Loss, bce_dice, bce_dice_width, dice, focal_dice
 from training.segmentation.networks.cbam import cbam
 from training.segmentation.networks.parts import Segmenter
 from training.segmentation.networks.pyramid import pyramid
-from training.segmentation.networks.unet import pretrained_unet, small_unet
+from training.segmentation.networks.unet import pretrained_unet, selu_unet, small_unet
 from training.segmentation.targets import LungConvention
 
 
@@ -27,6 +27,7 @@ _PYRAMID = Method(pyramid, bce_dice_width, "equalise")
 
 METHODS = {
     "unet": Method(small_unet, focal_dice, "stretch", lungs="behind_heart"),
+    "selu-unet": Method(selu_unet, dice, "clahe"),
     "cbam": _CBAM,
     "cbam-cross-consistency": replace(_CBAM, unlabelled="cross-consistency"),
     "pretrained-unet": Method(pretrained_unet, bce_dice, "clahe"),

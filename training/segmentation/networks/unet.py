@@ -1,4 +1,4 @@
-"""U-Nets: the small one of the CTR paper, and one on a pretrained encoder."""
+"""U-Nets: the small one of the CTR paper, CIRCA's, and one on a pretrained encoder."""
 
 from itertools import pairwise
 
@@ -11,15 +11,18 @@ from training.segmentation.networks.parts import Branch, Segmenter, convolution
 _WIDTHS = [16, 32, 64, 128, 256]  # gives the paper's 1.94 million parameters
 
 
-def _double(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(convolution(inputs, outputs), convolution(outputs, outputs))
+def _double(inputs: int, outputs: int, activation: type[nn.Module]) -> nn.Sequential:
+    return nn.Sequential(
+        convolution(inputs, outputs, activation), convolution(outputs, outputs, activation)
+    )
 
 
 class UNetEncoder(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, activation: type[nn.Module] = nn.ReLU, dropout: float = 0) -> None:
         super().__init__()
+        pool = nn.Sequential(nn.MaxPool2d(2), nn.Dropout(dropout))
         self.stages = nn.ModuleList(
-            nn.Sequential(nn.MaxPool2d(2) if inputs > 1 else nn.Identity(), _double(inputs, width))
+            nn.Sequential(pool if inputs > 1 else nn.Identity(), _double(inputs, width, activation))
             for inputs, width in pairwise([1, *_WIDTHS])
         )
 
@@ -31,7 +34,7 @@ class UNetEncoder(nn.Module):
 
 
 class UNetDecoder(nn.Module):
-    def __init__(self, channels: list[int]) -> None:
+    def __init__(self, channels: list[int], activation: type[nn.Module] = nn.ReLU) -> None:
         super().__init__()
         below = [*_WIDTHS[1:-1], channels[-1]]
         self.enlarge = nn.ModuleList(
@@ -39,7 +42,7 @@ class UNetDecoder(nn.Module):
             for inputs, width in zip(below, _WIDTHS, strict=False)
         )
         self.merge = nn.ModuleList(
-            _double(skip + width, width)
+            _double(skip + width, width, activation)
             for skip, width in zip(channels[:-1], _WIDTHS, strict=False)
         )
         self.head = nn.Conv2d(_WIDTHS[0], 2, 1)
@@ -54,6 +57,15 @@ class UNetDecoder(nn.Module):
 
 def small_unet(pretrained: bool) -> Segmenter:
     return Segmenter(Branch(UNetEncoder(), UNetDecoder(_WIDTHS)))
+
+
+def selu_unet(pretrained: bool) -> Segmenter:
+    """Padded, unlike the paper's, so that the masks cover the whole picture."""
+    network = Segmenter(Branch(UNetEncoder(nn.SELU, 0.1), UNetDecoder(_WIDTHS, nn.SELU)))
+    for weights in network.parameters():
+        if weights.ndim == 4:
+            nn.init.xavier_uniform_(weights)
+    return network
 
 
 def pretrained_unet(pretrained: bool) -> Segmenter:

@@ -1,0 +1,49 @@
+"""Test images, made from the real chest radiograph RG1 of the pydicom-data package."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from pydicom import dcmread, examples
+from pydicom.uid import generate_uid
+
+from dicom_node.operations.demo import sample_radiograph
+
+NAME, PATIENT_ID, BIRTH_DATE = "Zwetschge^Wilhelmina", "PID-73519", "19470311"
+
+
+@cache
+def chest_pixels(rows=652, columns=614):
+    """12 bits, bone white."""
+    stored = dcmread(sample_radiograph()).pixel_array
+    small = cv2.resize(stored, (columns, rows), interpolation=cv2.INTER_AREA)
+    pixels = 4095 - cv2.normalize(small, None, 0, 4095, cv2.NORM_MINMAX)
+    pixels.flags.writeable = False
+    return pixels
+
+
+def chest(pixels=None, photometric="MONOCHROME2", bits=12, **attributes):
+    """A new image in a new study. An attribute that is None is left out."""
+    dataset = dcmread(sample_radiograph(), stop_before_pixels=True)
+    for keyword in ("PixelSpacing", "WindowCenter", "WindowWidth"):
+        delattr(dataset, keyword)
+    pixels = chest_pixels() if pixels is None else np.ascontiguousarray(pixels)
+    dataset.set_pixel_data(pixels, photometric, bits)
+    dataset.StudyInstanceUID, dataset.SeriesInstanceUID = generate_uid(), generate_uid()
+    dataset.PatientName, dataset.PatientID, dataset.PatientBirthDate = NAME, PATIENT_ID, BIRTH_DATE
+    for keyword, value in attributes.items():
+        if value is not None:
+            setattr(dataset, keyword, value)
+        elif keyword in dataset:
+            delattr(dataset, keyword)
+    return dataset
+
+
+def mr():
+    return dcmread(examples.get_path("mr"))
+
+
+def saved(dataset, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dataset.save_as(path)
+    return path

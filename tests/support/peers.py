@@ -1,0 +1,124 @@
+"""What the node talks to, all on loopback: a small PACS, DCMTK's storescp, and Orthanc."""
+
+import json
+import queue
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager
+from io import BytesIO
+
+from pydicom import dcmread
+from pynetdicom import AE, AllStoragePresentationContexts, evt
+
+from tests.support.programs import eventually, free_port, is_listening, program
+
+
+def send(port, datasets, calling="PACS", called="CHEST_AI"):
+    """The status of each, or None if the association was refused."""
+    ae = AE(calling)
+    for context in {(d.SOPClassUID, d.file_meta.TransferSyntaxUID) for d in datasets}:
+        ae.add_requested_context(*context)
+    association = ae.associate("127.0.0.1", port, ae_title=called)
+    if not association.is_established:
+        return None
+    try:
+        return [association.send_c_store(dataset).get("Status") for dataset in datasets]
+    finally:
+        association.release()
+
+
+class Pacs:
+    """Stores what it is sent, unless `answer` gives another status for it."""
+
+    def __init__(self, port=None, sop_classes=None):
+        self.port = port or free_port()
+        self.answer = lambda dataset: 0
+        self.offered = []  # the bytes of every attempt
+        self.last_arrival = None
+        self._stored = queue.Queue()
+        self._ae = AE("PACS")
+        self._ae.maximum_pdu_size = 0
+        for sop_class in sop_classes or (c.abstract_syntax for c in AllStoragePresentationContexts):
+            self._ae.add_supported_context(sop_class)
+
+    def __enter__(self):
+        handlers = [(evt.EVT_C_STORE, self._store)]
+        self._ae.start_server(("127.0.0.1", self.port), block=False, evt_handlers=handlers)
+        return self
+
+    def __exit__(self, *_):
+        self._ae.shutdown()
+
+    def take(self, count):
+        return [self._stored.get(timeout=60) for _ in range(count)]
+
+    def _store(self, event):
+        self.last_arrival = time.time()
+        self.offered.append(event.encoded_dataset())
+        dataset = dcmread(BytesIO(self.offered[-1]))
+        status = self.answer(dataset)
+        if status == 0 or status >> 12 == 0xB:
+            self._stored.put(dataset)
+        return status
+
+
+@contextmanager
+def _server(port, *command):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), **quiet) as process:
+        try:
+            eventually(lambda: is_listening(port))
+            yield
+        finally:
+            process.kill()
+
+
+@contextmanager
+def storescp(folder):
+    """Yields the port."""
+    port = free_port()
+    folder.mkdir()
+    with _server(port, program("storescp"), "--max-pdu", 131072, "-od", folder, port):
+        yield port
+
+
+class Orthanc:
+    def __init__(self):
+        self.port, self.http_port = free_port(), free_port()
+
+    def request(self, path, body=None):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://127.0.0.1:{self.http_port}{path}", body) as answer:
+            return answer.read()
+
+    def json(self, path, body=None):
+        return json.loads(self.request(path, body))
+
+    def instances(self, study):
+        found = self.json(f"/studies/{study}/instances")
+        return [dcmread(BytesIO(self.request(f"/instances/{each['ID']}/file"))) for each in found]
+
+
+@contextmanager
+def orthanc(folder, node_port=None):
+    """With `node_port`, it routes all that it stores to the node, the node's results included."""
+    server = Orthanc()
+    folder.mkdir()
+    settings = {
+        "StorageDirectory": str(folder),
+        "IndexDirectory": str(folder),
+        "DicomAet": "PACS",
+        "DicomPort": server.port,
+        "HttpPort": server.http_port,
+        "RemoteAccessAllowed": False,
+    }
+    if node_port:
+        (folder / "route.lua").write_text(
+            "function OnStoredInstance(id, tags, metadata) SendToModality(id, 'node') end"
+        )
+        settings["LuaScripts"] = [str(folder / "route.lua")]
+        settings["DicomModalities"] = {"node": ["CHEST_AI", "127.0.0.1", node_port]}
+    (folder / "orthanc.json").write_text(json.dumps(settings))
+    with _server(server.http_port, program("Orthanc"), folder / "orthanc.json"):
+        yield server
