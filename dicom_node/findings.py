@@ -4,8 +4,9 @@ An analysis says what it found with segments, lengths and verdicts. The result o
 from those alone, so they need to know no analysis by name.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,11 @@ from numpy.typing import NDArray
 PRIVATE_SCHEME = "99DICOMNODE"
 DISCLAIMER = "research use, not for diagnosis"
 
+# Classic, enhanced, and legacy converted enhanced: images that are analysed as a series.
+CT_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.2{suffix}" for suffix in ("", ".1", ".2"))
+
 Projection = Literal["PA", "AP"]
+Severity = Literal["normal", "mild", "severe"]
 Point = tuple[float, float]
 """Column and row on the source image, with 0, 0 at the top-left corner of its first pixel."""
 Line = tuple[Point, Point]
@@ -61,18 +66,13 @@ class Length:
 
 
 @dataclass(frozen=True)
-class Ratio:
+class Quantity:
+    """A number that a verdict rests on, with the lines or the outline that it comes from."""
+
     concept: Concept
     value: float
-    threshold: float
-    lines: tuple[Line, ...]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    question: Concept
-    answer: Concept
-    ratio: Ratio | None = None  # None where the analysis abstained
+    unit: Literal["ratio", "%"]
+    shapes: tuple[tuple[Point, ...], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,10 +81,14 @@ class Finding:
 
     analysis: str
     statement: str  # one sentence that can be dictated
-    verdict: Verdict
+    verdicts: dict[Concept, Concept]  # each question's answer
+    quantities: tuple[Quantity, ...] = ()  # none where the analysis abstained
+    parameters: tuple[str, ...] = ()  # such as the thresholds used
     segments: tuple[Segment, ...] = ()
     lengths: tuple[Length, ...] = ()
     notes: tuple[str, ...] = ()
+    # PNG files by name, drawn only when they are asked for.
+    pictures: dict[str, Callable[[], bytes]] = field(default_factory=dict, repr=False)
 
     def as_json(self) -> dict[str, object] | None:
         return None
@@ -123,6 +127,26 @@ class Cardiothoracic(Finding):
         }
 
 
+@dataclass(frozen=True, kw_only=True)
+class Covid(Finding):
+    pattern: Literal["normal", "pneumonia", "covid", "indeterminate"]
+    subtype: str | None
+    probabilities: dict[str, float]  # calibrated, for three equally common classes
+    branches: dict[str, dict[str, float]]  # what the image and radiomics branches each gave
+    map_position: Point
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "class": self.pattern,
+            "subtype": self.subtype,
+            "probabilities": self.probabilities,
+            "statement": self.statement,
+        }
+
+
+_Kind = TypeVar("_Kind", bound=Finding)
+
+
 @dataclass(frozen=True)
 class Findings:
     """All that was found on one image."""
@@ -134,6 +158,9 @@ class Findings:
     @property
     def segments(self) -> list[Segment]:
         return [segment for answer in self.answers for segment in answer.segments]
+
+    def of(self, kind: type[_Kind]) -> _Kind | None:
+        return next((answer for answer in self.answers if isinstance(answer, kind)), None)
 
     @property
     def statement(self) -> str:

@@ -13,106 +13,20 @@ from dicom_node.inference.bundle import (
     MANIFEST,
     REFERENCE,
     SHIPPED,
+    TABLES,
     Bundle,
     InferenceError,
 )
-from training.adapt import adapt as adapt_to_site
-from training.data.cases import DataError, for_training, radiographs, to_decline
+from training.commands import cardiothoracic, covid, pectus
+from training.commands.options import Data
+from training.data.cases import DataError, radiographs, to_decline
 from training.evaluation import report
-from training.evaluation.comparisons import compare_methods, compare_unseen_kinds
 from training.evaluation.trials import pipeline_with
-from training.loop import Budget, Run
-from training.segmentation import direct
-from training.segmentation.methods import METHODS
-from training.segmentation.train import train as train_segmenter
-from training.view.train import LEARNING_RATE as VIEW_RATE
-from training.view.train import train as train_view
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_HEART_LUNGS = SHIPPED / "heart-lungs"
-_NAMES = [*METHODS, direct.NAME]
-
-
-def _known(names: str | list[str] | None) -> str | list[str] | None:
-    if unknown := set([names] if isinstance(names, str) else names or ()) - set(_NAMES):
-        raise typer.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(_NAMES)}")
-    return names
-
-
-Data = Annotated[Path, typer.Option(exists=True, help="The data folder: see docs/training.md.")]
-Out = Annotated[
-    Path, typer.Option(help="The folder for checkpoint and model. A run in it resumes.")
-]
-Steps = Annotated[int, typer.Option(min=1, help="How long to train.")]
-Minutes = Annotated[
-    float | None, typer.Option(min=0.001, help="Processor time, in place of steps.")
-]
-Seed = Annotated[int, typer.Option(min=0)]
-LeaveOut = Annotated[
-    list[str] | None, typer.Option(help="A site to keep out entirely. Repeatable.")
-]
-Start = Annotated[Path | None, typer.Option(help="A model folder to train further.")]
-HeartLungs = Annotated[Path, typer.Option(help="The heart and lung model to use.")]
-
-
-@app.command()
-def segmentation(
-    data: Data,
-    out: Out,
-    method: Annotated[
-        str, typer.Option(callback=_known, help=", ".join(_NAMES))
-    ] = "pyramid-self-training",
-    steps: Steps = 4000,
-    core_minutes: Minutes = None,
-    seed: Seed = 0,
-    learning_rate: float = Run.learning_rate,
-    leave_out: LeaveOut = None,
-    start_from: Start = None,
-) -> None:
-    """Train a heart and lung model, or the direct classifier."""
-    run = Run(out, Budget(steps, core_minutes), seed, learning_rate, tuple(leave_out or ()))
-    cases = for_training(radiographs(data), run.leave_out)
-    if method == direct.NAME:
-        direct.train(cases, run)
-    else:
-        train_segmenter(method, cases, run, Bundle.open(start_from) if start_from else None)
-    print(f"The model is in {out}.")
-
-
-@app.command()
-def view(
-    data: Data,
-    out: Out,
-    steps: Steps = 4000,
-    core_minutes: Minutes = None,
-    seed: Seed = 0,
-    learning_rate: float = VIEW_RATE,
-    leave_out: LeaveOut = None,
-    start_from: Start = None,
-    heart_lungs: HeartLungs = _HEART_LUNGS,
-) -> None:
-    """Train the view check, and set its thresholds on the validation fold."""
-    run = Run(out, Budget(steps, core_minutes), seed, learning_rate, tuple(leave_out or ()))
-    start = Bundle.open(start_from) if start_from else None
-    train_view(radiographs(data) + to_decline(data), run, Bundle.open(heart_lungs), start)
-    print(f"The model is in {out}.")
-
-
-@app.command()
-def adapt(
-    folder: Annotated[Path, typer.Argument(exists=True, help="Your DICOM radiographs.")],
-    out: Out,
-    data: Annotated[Path | None, typer.Option(help="A data folder with masks, to mix in.")] = None,
-    steps: Steps = 500,
-    seed: Seed = 0,
-    start_from: HeartLungs = _HEART_LUNGS,
-) -> None:
-    """Adapt the heart and lung model to your own unlabelled radiographs."""
-    labelled = [case for case in for_training(radiographs(data)) if case.lungs_mask] if data else []
-    run = Run(out, Budget(steps), seed, learning_rate=2e-4)
-    print(adapt_to_site(folder, run, Bundle.open(start_from), labelled))
-    print(f"To use it, put this in the configuration:\n\n[inference]\nmodels = ['{out.resolve()}']")
+for commands in (cardiothoracic, covid, pectus):
+    app.add_typer(commands.app)
 
 
 @app.command()
@@ -127,35 +41,13 @@ def evaluate(
 
 
 @app.command()
-def compare(
-    data: Data,
-    out: Out,
-    leave_out: Annotated[list[str], typer.Option(help="A site to measure on. Repeatable.")],
-    method: Annotated[list[str] | None, typer.Option(callback=_known, help="Default: all.")] = None,
-    core_minutes: float = 4,
-    seed: Seed = 0,
-) -> None:
-    """Train every method for the same time, and measure each on the sites left out."""
-    run = Run(out, Budget(4000, core_minutes), seed, leave_out=tuple(leave_out))
-    print(compare_methods(method or _NAMES, radiographs(data), run))
-
-
-@app.command()
-def unseen_kinds(
-    data: Data, out: Out, steps: Steps = 400, seed: Seed = 0, heart_lungs: HeartLungs = _HEART_LUNGS
-) -> None:
-    """Measure how each kind to decline fares with a view check that never saw it."""
-    run = Run(out, Budget(steps), seed, VIEW_RATE)
-    print(compare_unseen_kinds(radiographs(data) + to_decline(data), run, Bundle.open(heart_lungs)))
-
-
-@app.command()
 def ship(folder: Annotated[Path, typer.Argument(help="A trained model's folder.")]) -> None:
     """Copy a model into engines/. Its model card is then yours to rewrite."""
     target = SHIPPED / Bundle.open(folder).manifest.name
     target.mkdir(exist_ok=True)
-    for name in (GRAPH, MANIFEST, REFERENCE):
-        shutil.copyfile(folder / name, target / name)
+    for name in (GRAPH, MANIFEST, REFERENCE, TABLES):
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, target / name)
     print(f"Copied to {target}.")
 
 

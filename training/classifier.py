@@ -1,12 +1,14 @@
-"""A picture classifier on the mobile encoder, with one output for each question asked of it."""
+"""Picture classifiers."""
 
 import torch
 from torch import Tensor, nn
 
-from training.encoders import mobile_encoder
+from training.encoders import mobile_encoder, timm_encoder
 
 
 class Classifier(nn.Module):
+    """On the mobile encoder, with one output for each question asked of it."""
+
     def __init__(self, outputs: dict[str, list[str]], pretrained: bool = True) -> None:
         super().__init__()
         self.encoder, channels = mobile_encoder(pretrained)
@@ -16,3 +18,26 @@ class Classifier(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         features = self.dropout(torch.mean(self.encoder((pictures - 0.5) * 4)[-1], dim=(2, 3)))
         return tuple(head(features) for head in self.heads)
+
+
+class MappingClassifier(nn.Module):
+    """On any timm backbone. Gives logits, the features under them, and a map for each class.
+
+    The head is linear on the pooled features, so each class's gradient is its weights. Its map is
+    then exactly Grad-CAM's before the ReLU, and comes out of the forward pass.
+    """
+
+    def __init__(self, backbone: str, classes: int, pretrained: bool) -> None:
+        super().__init__()
+        self.encoder, channels = timm_encoder(backbone, pretrained)
+        self.dropout = nn.Dropout2d(0.2)
+        self.head = nn.Conv2d(channels[-1], classes, 1)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.encoder((pictures - 0.5) * 4)[-1]
+        maps = self.head(self.dropout(features))
+        return maps.mean((2, 3)), features.mean((2, 3)), maps
+
+    @staticmethod
+    def outputs(classes: list[str]) -> dict[str, list[str]]:
+        return {"classes": classes, "features": [], "maps": classes}

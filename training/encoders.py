@@ -3,6 +3,8 @@
 import timm
 from torch import nn
 
+MOBILE = "mobilenetv4_conv_small.e2400_r224_in1k"
+
 
 def timm_encoder(backbone: str, pretrained: bool) -> tuple[nn.Module, list[int]]:
     encoder = timm.create_model(backbone, pretrained=pretrained, features_only=True, in_chans=1)
@@ -10,7 +12,7 @@ def timm_encoder(backbone: str, pretrained: bool) -> tuple[nn.Module, list[int]]
 
 
 def mobile_encoder(pretrained: bool) -> tuple[nn.Module, list[int]]:
-    encoder, channels = timm_encoder("mobilenetv4_conv_small.e2400_r224_in1k", pretrained)
+    encoder, channels = timm_encoder(MOBILE, pretrained)
     # The first layers find edges well enough as they are, and cost a third of a step to train.
     for name, parameter in encoder.named_parameters():
         parameter.requires_grad_(not name.startswith(("conv_stem.", "bn1.", "blocks.0.")))

@@ -14,9 +14,11 @@ from dicom_node.inference.bundle import (
     INPUT,
     MANIFEST,
     REFERENCE,
+    TABLES,
     Bundle,
     Contrast,
     Manifest,
+    Tables,
 )
 from dicom_node.inference.model import Tensor
 from training.data.cases import DataError
@@ -75,12 +77,25 @@ def export(
     return write_manifest(Bundle(run.folder, manifest))
 
 
+def with_tables(bundle: Bundle, tables: Tables, thresholds: dict[str, float]) -> Bundle:
+    """The version then stands for graph, tables and thresholds together."""
+    np.savez_compressed(bundle.folder / TABLES, allow_pickle=False, **tables)
+    sha256 = hashlib.sha256((bundle.folder / TABLES).read_bytes()).hexdigest()
+    version = hashlib.sha256(repr((bundle.manifest.sha256, sha256, thresholds)).encode())
+    changes = {
+        "tables_sha256": sha256,
+        "thresholds": thresholds,
+        "version": version.hexdigest()[:8],
+    }
+    return write_manifest(Bundle(bundle.folder, bundle.manifest.model_copy(update=changes)))
+
+
 def write_manifest(bundle: Bundle) -> Bundle:
     (bundle.folder / MANIFEST).write_text(bundle.manifest.model_dump_json(indent=2) + "\n")
     return bundle
 
 
-def load_weights(network: nn.Module, bundle: Bundle) -> None:
+def load_weights(network: nn.Module, bundle: Bundle, prefix: str = "") -> None:
     """Read the weights back from the graph, so that a shipped model can be trained further."""
     graph = onnx.load_from_string(bundle.graph()).graph
     weights = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
@@ -88,6 +103,7 @@ def load_weights(network: nn.Module, bundle: Bundle) -> None:
     for node in graph.node:
         if node.op_type == "Identity" and node.input[0] in weights:
             weights[node.output[0]] = weights[node.input[0]]
+    weights = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
     if network.load_state_dict(weights, strict=False).missing_keys:
         raise DataError(f"{bundle.folder} holds another network than this method trains")
 

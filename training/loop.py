@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -42,12 +42,18 @@ class Run:
     leave_out: tuple[str, ...] = ()
     pretrained: bool = True  # whether an encoder starts from ImageNet weights, which are downloaded
 
+    def part(self, name: str) -> "Run":
+        return replace(self, folder=self.folder / name)
+
 
 class Objective(nn.Module):
     """Holds everything that is trained, draws a batch and returns its loss."""
 
     def forward(self, rng: np.random.Generator, progress: float) -> Tensor:
         raise NotImplementedError
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.parameters(), weight_decay=0.02, fused=True)
 
 
 def pictures_to_device(pictures: list[NDArray[np.float32]]) -> Tensor:
@@ -62,7 +68,7 @@ def fit(objective: Objective, run: Run, recipe: str) -> int:
     is never continued as something it was not.
     """
     objective.to(DEVICE, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(objective.parameters(), weight_decay=0.02, fused=True)
+    optimiser = objective.optimiser()
     checkpoint = run.folder / "checkpoint.pt"
     settings = f"{recipe}, {run.budget}, seed {run.seed}, rate {run.learning_rate}, {run.leave_out}"
     step, seconds = 0, 0.0

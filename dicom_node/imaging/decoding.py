@@ -1,13 +1,15 @@
 """Stored pixel values, with imagecodecs as pydicom's decoder: it is fast and not under the GPL."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset, uid
-from pydicom.pixels import get_decoder
+from pydicom import Dataset, dcmread, uid
+from pydicom.filereader import read_file_meta_info
+from pydicom.pixels import get_decoder, pixel_array
 from pydicom.pixels.decoders.base import DecodeRunner
 
 from dicom_node.findings import Unreadable
@@ -77,19 +79,31 @@ for _syntax in _DECODERS:
     get_decoder(_syntax).add_plugin(_PLUGIN, (__name__, "decode_frame"))
 
 
-def stored_values(dataset: Dataset) -> NDArray[Any]:
-    """Rows x columns, with a last axis for RGB."""
-    if not dataset.get("PixelData"):
+def stored_values(image: Dataset | Path, frame: int = 0) -> NDArray[Any]:
+    """Rows x columns, with a last axis for RGB. Of a file, only that frame is read."""
+    if isinstance(image, Dataset) and not image.get("PixelData"):
         raise Unreadable("the image has no pixel data: the file is probably truncated")
-    rows, columns = dataset.get("Rows") or 0, dataset.get("Columns") or 0
-    if rows * columns > MAX_PIXELS:
-        raise Unreadable(f"{columns} x {rows} pixels is past the limit of {MAX_PIXELS:,}")
-    syntax = getattr(dataset, "file_meta", {}).get("TransferSyntaxUID", uid.ExplicitVRLittleEndian)
+    meta = (
+        read_file_meta_info(image) if isinstance(image, Path) else getattr(image, "file_meta", {})
+    )
+    syntax = meta.get("TransferSyntaxUID", uid.ExplicitVRLittleEndian)
+    plugin = _PLUGIN if syntax in _DECODERS else ""
     try:
-        plugin = _PLUGIN if syntax in _DECODERS else ""
-        return get_decoder(syntax).as_array(dataset, index=0, decoding_plugin=plugin)[0]
+        if isinstance(image, Path):
+            whole = syntax == uid.DeflatedExplicitVRLittleEndian
+            return pixel_array(
+                dcmread(image) if whole else image, index=frame, decoding_plugin=plugin
+            )
+        check_size(image)
+        return get_decoder(syntax).as_array(image, index=frame, decoding_plugin=plugin)[0]
     except NotImplementedError as error:
         raise Unreadable(f"the transfer syntax {syntax.name} cannot be decoded") from error
     except (AttributeError, RuntimeError, StopIteration, ValueError) as error:
         cause = " ".join(str(error).split())
         raise Unreadable(f"the pixel data is truncated or damaged ({cause})") from error
+
+
+def check_size(dataset: Dataset) -> None:
+    rows, columns = dataset.get("Rows") or 0, dataset.get("Columns") or 0
+    if rows * columns > MAX_PIXELS:
+        raise Unreadable(f"{columns} x {rows} pixels is past the limit of {MAX_PIXELS:,}")

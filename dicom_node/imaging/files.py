@@ -28,7 +28,7 @@ _UNDEFINED_LENGTH = 0xFFFFFFFF
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # the first tag's group, with no preamble
 
 
-def read_dicom(path: Path) -> Dataset:
+def read_dicom(path: Path, *, pixels: bool = True) -> Dataset:
     try:
         with path.open("rb") as file:
             start = file.read(132)
@@ -37,7 +37,7 @@ def read_dicom(path: Path) -> Dataset:
     if start[128:] != b"DICM" and not start.startswith(_BARE_STARTS):
         raise Unreadable("not a DICOM file" if start else "the file is empty")
     try:
-        dataset = dcmread(path, force=True)
+        dataset = dcmread(path, force=True, stop_before_pixels=not pixels)
     except PARSING_ERRORS as error:
         raise Unreadable("the DICOM file is truncated or damaged") from error
     if _ends_early(dataset):

@@ -4,7 +4,7 @@ Coordinates are (x, y) with 0, 0 at the top-left corner of the first pixel, as i
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+Affine = NDArray[np.float64]  # 3 x 3
 
 
 class Box(NamedTuple):
@@ -50,18 +51,27 @@ class Box(NamedTuple):
         )
 
 
-def scaling(x: float, y: float) -> NDArray[np.float64]:
+def scaling(x: float, y: float) -> Affine:
     return np.diag([x, y, 1.0])
 
 
-def _shift(x: float, y: float) -> NDArray[np.float64]:
+def shift(x: float, y: float) -> Affine:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], dtype=np.float64)
+
+
+def reduced(stored: NDArray[Any], factor: int) -> Pixels:
+    """Averaging whole blocks of the stored integers is many times faster than any other way."""
+    if stored.dtype not in (np.uint8, np.uint16, np.int16):
+        stored = stored.astype(np.float32)
+    rows, columns = stored.shape[0] // factor, stored.shape[1] // factor
+    blocks = stored[: rows * factor, : columns * factor]
+    return np.asarray(cv2.resize(blocks, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
     pixels: Pixels
-    to_source: NDArray[np.float64] = field(default_factory=lambda: np.eye(3))
+    to_source: Affine = field(default_factory=lambda: np.eye(3))
 
     @property
     def pixel_size(self) -> tuple[float, float]:
@@ -76,7 +86,7 @@ class Picture:
 
     def cropped(self, box: Box) -> "Picture":
         box = box.within(self.pixels.shape)
-        return Picture(self.pixels[box.slices], self.to_source @ _shift(box.left, box.top))
+        return Picture(self.pixels[box.slices], self.to_source @ shift(box.left, box.top))
 
     def resized(self, size: int) -> "Picture":
         """Squeezed or stretched to a square."""
@@ -93,6 +103,18 @@ class Picture:
             pixels = np.rot90(pixels)
         return Picture(np.ascontiguousarray(pixels), to_source)
 
+    def resampled(
+        self, to_source: Affine, size: tuple[int, int], outside: float | None = None
+    ) -> "Picture":
+        """On another grid of this width and height. By default the edge pixels go on outside."""
+        # OpenCV counts from the centre of the first pixel.
+        matrix = shift(-0.5, -0.5) @ np.linalg.solve(to_source, self.to_source) @ shift(0.5, 0.5)
+        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+        pixels = cv2.warpAffine(
+            self.pixels, matrix[:2], size, borderMode=border, borderValue=(outside or 0,)
+        )
+        return Picture(np.asarray(pixels, np.float32), to_source)
+
     def inverted(self) -> "Picture":
         return Picture(1 - self.pixels, self.to_source)
 
@@ -101,8 +123,10 @@ class Picture:
         return float(column), float(row)
 
     def source_box(self, box: Box) -> Box:
-        corners = [self.source_point(box.left, box.top), self.source_point(box.right, box.bottom)]
-        left, top, right, bottom = np.rint(np.sort(corners, axis=0)).astype(int).ravel().tolist()
+        corners = [self.source_point(x, y) for x in box[::2] for y in box[1::2]]
+        left, top, right, bottom = (
+            np.rint(np.sort(corners, axis=0)[::3]).astype(int).ravel().tolist()
+        )
         return Box(left, top, right, bottom)
 
     def source_mask(self, shape: tuple[int, int]) -> Mask:
@@ -114,9 +138,7 @@ class Picture:
         near = Box.around(inside)
         near = Box(near.left - 1, near.top - 1, near.right + 1, near.bottom + 1)
         box = self.source_box(near.within(inside.shape)).within(shape)
-        # OpenCV counts from the centre of the first pixel.
-        centres = _shift(-0.5 - box.left, -0.5 - box.top) @ self.to_source @ _shift(0.5, 0.5)
-        size = box.width, box.height
-        warped = cv2.warpAffine(self.pixels, centres[:2], size, borderMode=cv2.BORDER_REPLICATE)
-        np.greater(warped, 0, out=mask[box.slices])
+        if box.width > 0 and box.height > 0:
+            warped = self.resampled(shift(box.left, box.top), (box.width, box.height))
+            np.greater(warped.pixels, 0, out=mask[box.slices])
         return mask

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
@@ -12,7 +11,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi
 from dicom_node.findings import Declined
 from dicom_node.imaging.contrast import stretch
 from dicom_node.imaging.header import Header, code
-from dicom_node.imaging.picture import Picture, Pixels, scaling
+from dicom_node.imaging.picture import Picture, Pixels, reduced, scaling
 
 _LONGEST_SIDE = 1024  # several times what the models see
 _SHORTEST_SIDE = 128
@@ -34,7 +33,7 @@ def load_radiograph(dataset: Dataset, stored: NDArray[Any]) -> Radiograph:
     photometric = code(dataset, "PhotometricInterpretation")
     if photometric == "PALETTE COLOR":
         stored = apply_color_lut(stored, dataset)
-    pixels = _reduced(stored, factor)
+    pixels = reduced(stored, factor)
     if pixels.ndim == 3:
         pixels = pixels.mean(axis=2)
     elif dataset.get("ModalityLUTSequence") or dataset.get("VOILUTSequence"):
@@ -47,15 +46,6 @@ def load_radiograph(dataset: Dataset, stored: NDArray[Any]) -> Radiograph:
     if not pixels.any():
         raise Declined("the picture is blank")
     return Radiograph(Picture(pixels, scaling(factor, factor)), (rows, columns), Header.of(dataset))
-
-
-def _reduced(stored: NDArray[Any], factor: int) -> Pixels:
-    """Averaging whole blocks of the stored integers is many times faster than any other way."""
-    if stored.dtype not in (np.uint8, np.uint16, np.int16):
-        stored = stored.astype(np.float32)
-    rows, columns = stored.shape[0] // factor, stored.shape[1] // factor
-    blocks = stored[: rows * factor, : columns * factor]
-    return np.asarray(cv2.resize(blocks, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)
 
 
 def _through_tables(pixels: Pixels, dataset: Dataset) -> Pixels:

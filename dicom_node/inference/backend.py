@@ -23,6 +23,7 @@ class WrongOutputs(InferenceError):
 class Backend:
     name: str
     reason: str
+    bundles: dict[str, Bundle]
     models: dict[str, Model]
     verifications: tuple[Verification, ...]
     distrusted_tensorrt: bool = False
@@ -36,7 +37,7 @@ class Backend:
 
 
 def load_backend(settings: Inference) -> Backend:
-    chosen = bundles(settings.models)
+    chosen = {bundle.manifest.name: bundle for bundle in bundles(settings.models)}
     reason, distrusted = "the configuration asks for it", False
     if settings.backend != "onnxruntime":
         try:
@@ -46,24 +47,24 @@ def load_backend(settings: Inference) -> Backend:
                 raise InferenceError(f"the configuration demands TensorRT, but {error}") from error
             reason, distrusted = f"TensorRT is not usable: {error}", isinstance(error, WrongOutputs)
     models = _verified(chosen, OnnxRuntimeModel, "fp32")
-    return Backend("ONNX Runtime on the CPU", reason, *models, distrusted)
+    return Backend("ONNX Runtime on the CPU", reason, chosen, *models, distrusted)
 
 
-def _tensorrt(chosen: list[Bundle], settings: Inference) -> Backend:
+def _tensorrt(chosen: dict[str, Bundle], settings: Inference) -> Backend:
     gpu = Gpu()  # first, because finding that there is none is quicker than loading TensorRT
     cache = EngineCache(settings.cache_dir, load_library(), gpu.name, settings.precision)
     models = _verified(chosen, lambda bundle: TensorRTModel(bundle, cache, gpu), settings.precision)
     name = f"{cache.library.name} in {settings.precision.upper()} on {gpu.name}"
-    return Backend(name, "its engines load and give the reference outputs", *models)
+    return Backend(name, "its engines load and give the reference outputs", chosen, *models)
 
 
 def _verified(
-    chosen: list[Bundle], load: Callable[[Bundle], Model], precision: str
+    chosen: dict[str, Bundle], load: Callable[[Bundle], Model], precision: str
 ) -> tuple[dict[str, Model], tuple[Verification, ...]]:
     models, verifications = {}, []
     with ExitStack() as on_failure:
-        for bundle in chosen:
-            models[bundle.manifest.name] = model = load(bundle)
+        for name, bundle in chosen.items():
+            models[name] = model = load(bundle)
             on_failure.callback(model.close)
             verifications.append(verify(model, bundle, precision))
             if not verifications[-1].passed:

@@ -3,18 +3,22 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 import engines
 
 SHIPPED = Path(engines.__file__).parent
-GRAPH, MANIFEST, REFERENCE = "model.onnx", "manifest.json", "reference.npz"
+GRAPH, MANIFEST, REFERENCE, TABLES = "model.onnx", "manifest.json", "reference.npz", "tables.npz"
 INPUT = "picture"
 
-Contrast = Literal["stretch", "equalise", "clahe"]
+Tables = dict[str, NDArray[Any]]
+Contrast = Literal["stretch", "equalise", "clahe", "chest_wall"]
 
 
 class InferenceError(Exception):
@@ -29,9 +33,10 @@ class Manifest(BaseModel):
     name: str
     version: str
     sha256: str
+    tables_sha256: str | None = None  # for a model with parts that run in NumPy
     size: int
     contrast: Contrast
-    outputs: dict[str, list[str]]  # each output holds logits, with these labels along axis 1
+    outputs: dict[str, list[str]]  # logits with these labels along axis 1; features have none
     thresholds: dict[str, float] = {}
     training: dict[str, str] = {}
 
@@ -49,14 +54,20 @@ class Bundle:
             raise InferenceError(f"{folder} is not a model folder: {error}") from error
 
     def graph(self) -> bytes:
-        path = self.folder / GRAPH
+        return self._read(GRAPH, self.manifest.sha256)
+
+    def tables(self) -> Tables:
+        return dict(np.load(BytesIO(self._read(TABLES, self.manifest.tables_sha256))))
+
+    def _read(self, name: str, sha256: str | None) -> bytes:
+        path = self.folder / name
         try:
-            graph = path.read_bytes()
+            data = path.read_bytes()
         except OSError as error:
             raise InferenceError(f"cannot read {path}: {error.strerror}") from error
-        if hashlib.sha256(graph).hexdigest() != self.manifest.sha256:
+        if hashlib.sha256(data).hexdigest() != sha256:
             raise InferenceError(f"{path} is damaged: its hash is not the one in its manifest")
-        return graph
+        return data
 
 
 def bundles(replacements: Iterable[Path] = ()) -> list[Bundle]:

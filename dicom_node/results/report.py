@@ -11,7 +11,7 @@ from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
 from dicom_node import __version__
-from dicom_node.findings import DISCLAIMER, PRIVATE_SCHEME, Finding, Findings, Length, Line, Ratio
+from dicom_node.findings import DISCLAIMER, PRIVATE_SCHEME, Finding, Findings, Length, Line
 from dicom_node.results.identity import DEVICE_UID, PRODUCT, coded, model_versions, new_series
 
 _TITLE = Code("126000", "DCM", "Imaging Measurement Report")
@@ -91,7 +91,7 @@ class _Groups:
         group[0].ContentSequence.append(_text(_COMMENT, length.comment))
         return group
 
-    def _verdict(self, answer: Finding, ratio: Ratio) -> sr.MeasurementsAndQualitativeEvaluations:
+    def _verdict(self, answer: Finding, ratio: object) -> sr.MeasurementsAndQualitativeEvaluations:
         coordinates = self._coordinates(ratio.lines)
         measurement = sr.Measurement(
             coded(ratio.concept), ratio.value, _RATIO, referenced_coordinates=coordinates

@@ -4,7 +4,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import SecondaryCaptureImageStorage
 
-from dicom_node.findings import UNDETERMINED, Finding, Findings, Segment, Verdict
+from dicom_node.findings import UNDETERMINED, Finding, Findings, Segment
 from dicom_node.results.report import build_report
 from dicom_node.results.segmentation import build_segmentation
 from dicom_node.results.source import repaired_header
@@ -19,7 +19,7 @@ def warm_up() -> None:
     answer = Finding(
         analysis="warm-up",
         statement="Warm-up.",
-        verdict=Verdict(UNDETERMINED, UNDETERMINED),
+        verdicts={UNDETERMINED: UNDETERMINED},
         segments=(Segment(UNDETERMINED, (0, 0, 0), np.ones((8, 8), np.bool_)),),
     )
     for build in (build_segmentation, build_report):

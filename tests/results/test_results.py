@@ -11,8 +11,19 @@ from tests.support.reports import by_modality, impression, items, masks_in, numb
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 SPARSE = dict.fromkeys(
-    "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime "
-    "PatientOrientation ReferringPhysicianName ViewPosition".split()
+    [
+        "PatientID",
+        "PatientName",
+        "PatientBirthDate",
+        "PatientSex",
+        "AccessionNumber",
+        "StudyID",
+        "StudyDate",
+        "StudyTime",
+        "PatientOrientation",
+        "ReferringPhysicianName",
+        "ViewPosition",
+    ]
 )
 SOURCES = {
     "plain": chest,

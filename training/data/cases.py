@@ -28,6 +28,8 @@ class Case:
     kind: str = ADULT_FRONTAL
     view: str = ""
     label: str = ""
+    label_origin: str = ""
+    before_2020: bool = False
     cardiomegaly: bool | None = None
     mask_source: str = ""
     heart_mask: Path | None = None
@@ -67,6 +69,8 @@ def radiographs(data: Path) -> list[Case]:
             source=row["source"],
             view=row.get("view", ""),
             label=row.get("label", ""),
+            label_origin=row.get("label_origin", ""),
+            before_2020=row.get("before_2020") == "1",
             cardiomegaly=row["cardiomegaly"] == "1" if row.get("cardiomegaly") else None,
             mask_source=row.get("mask_source", ""),
             heart_mask=folder / row["heart_mask"] if row.get("heart_mask") else None,
@@ -74,7 +78,7 @@ def radiographs(data: Path) -> list[Case]:
             lung_convention=row.get("lung_convention", ""),
             ctr=float(row["ctr"]) if row.get("ctr") else None,
         )
-        for row in _rows(folder, {"image", "patient", "source"})
+        for row in manifest_rows(folder, {"image", "patient", "source"})
     ]
 
 
@@ -83,15 +87,17 @@ def to_decline(data: Path) -> list[Case]:
     folder = data / "decline"
     return [
         Case(folder / row["image"], _patient_in(row["id"]), row["kind"], row["kind"])
-        for row in _rows(folder, {"image", "id", "kind"})
+        for row in manifest_rows(folder, {"image", "id", "kind"})
     ]
 
 
-def for_training(cases: Sequence[Case], leave_out: Collection[str] = ()) -> list[Case]:
+def for_training(
+    cases: Sequence[Case], leave_out: Collection[str] = (), folds: Collection[Fold] = ("train",)
+) -> list[Case]:
     sites = {case.site for case in cases}
     if unknown := set(leave_out) - sites:
         raise DataError(f"cannot leave out {', '.join(unknown)}: choose from {sorted(sites)}")
-    return [case for case in cases if case.fold == "train" and case.site not in leave_out]
+    return [case for case in cases if case.fold in folds and case.site not in leave_out]
 
 
 def _patient_in(picture_id: str) -> str:
@@ -103,10 +109,19 @@ def _patient_in(picture_id: str) -> str:
     return picture_id
 
 
-def _rows(folder: Path, required: set[str]) -> Iterator[dict[str, str]]:
+def manifest_rows(folder: Path, required: set[str]) -> Iterator[dict[str, str]]:
+    """Columns in lower case, cells stripped, and no empty rows."""
     path = folder / "manifest.csv"
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        reader = csv.DictReader(file)
-        if missing := required - set(reader.fieldnames or ()):
-            raise DataError(f"{path} lacks the columns {', '.join(sorted(missing))}")
-        yield from reader
+    try:
+        reader = csv.reader(path.read_text(encoding="utf-8-sig").splitlines(keepends=True))
+        columns = [name.strip().lower() for name in next(reader, ())]
+        if missing := required - set(columns):
+            names = ", ".join(sorted(missing))
+            raise DataError(f"the first line of {path} must name, between commas: {names}")
+        for cells in filter(lambda cells: any(map(str.strip, cells)), reader):
+            row = dict(zip(columns, map(str.strip, cells), strict=False))
+            if empty := [name for name in sorted(required) if not row.get(name)]:
+                raise DataError(f"line {reader.line_num} of {path} has no {empty[0]}")
+            yield row
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise DataError(f"{path} is not CSV in UTF-8: {error}") from error

@@ -21,8 +21,17 @@ PUBLISHED_FIGURES = frozenset(
 
 def fold_of(patient: str) -> Fold:
     """70% train; 10% validation, which sets thresholds; 20% test, which is only reported on."""
-    tenth = int.from_bytes(hashlib.sha256(patient.encode()).digest()[:8]) % 10
+    tenth = _number(patient) % 10
     return "test" if tenth < 2 else "validation" if tenth == 2 else "train"
+
+
+def inner_fold_of(patient: str, count: int) -> int:
+    """For cross-validation. It does not depend on `fold_of`."""
+    return _number(patient) // 10 % count
+
+
+def _number(patient: str) -> int:
+    return int.from_bytes(hashlib.sha256(patient.encode()).digest()[:8])
 
 
 def site_of(source: str) -> str:

@@ -38,10 +38,7 @@ def compare_methods(names: Sequence[str], cases: Sequence[Case], run: Run) -> st
     ]
     rows = {}
     for name in names:
-        its_run, training = (
-            replace(run, folder=run.folder / name),
-            for_training(cases, run.leave_out),
-        )
+        its_run, training = run.part(name), for_training(cases, run.leave_out)
         if name == direct.NAME:
             bundle = direct.train(training, its_run)
         else:
@@ -93,7 +90,7 @@ def compare_unseen_kinds(cases: Sequence[Case], run: Run, heart_lungs: Bundle) -
     """For each kind to decline, a view model that never saw it meets all of its pictures."""
     rows, everything = {}, []
     for kind in sorted({case.kind for case in cases} - {ADULT_FRONTAL}):
-        its_run = replace(run, folder=run.folder / kind, leave_out=(kind,))
+        its_run = replace(run.part(kind), leave_out=(kind,))
         view = train_view(cases, its_run, heart_lungs)
         with closing(pipeline_with([view.folder, heart_lungs.folder])) as pipeline:
             trials = run_trials(pipeline, [case for case in cases if case.kind == kind], "PA")

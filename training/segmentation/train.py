@@ -89,8 +89,7 @@ def train(name: str, cases: Sequence[Case], run: Run, start: Bundle | None = Non
     method = METHODS[name]
     if method.unlabelled == "self-training" and start is None:
         run = replace(run, budget=run.budget.halved())
-        teacher_run = replace(run, folder=run.folder / "teacher")
-        start = train(name.removesuffix("-self-training"), cases, teacher_run)
+        start = train(name.removesuffix("-self-training"), cases, run.part("teacher"))
     torch.manual_seed(run.seed)
     objective = Segmentation(method, cases, start, run.pretrained)
     recipe = {"method": name, "pictures": str(len(cases))}

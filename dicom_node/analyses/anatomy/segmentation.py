@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
+from dicom_node.analyses.outlines import largest
 from dicom_node.analyses.prediction import predict
-from dicom_node.imaging.picture import Box, Picture, Pixels
+from dicom_node.imaging.picture import Box, Picture
 from dicom_node.inference.model import Model
 
 THORAX_MARGIN = 0.09
@@ -43,17 +41,4 @@ def _look(model: Model, picture: Picture) -> Anatomy:
     heart, lungs = (
         Picture(logits).resized(size).pixels for logits in predict(model, picture)["masks"]
     )
-    return Anatomy(
-        picture, picture.showing(_largest(heart, 1)), picture.showing(_largest(lungs, 2))
-    )
-
-
-def _largest(logits: Pixels, count: int) -> Pixels:
-    """Keep the largest regions and fill their holes, leaving the logits at their edges alone."""
-    inside = logits > 0
-    outlines, _ = cv2.findContours(
-        inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    kept = np.zeros(logits.shape, np.uint8)
-    cv2.drawContours(kept, sorted(outlines, key=cv2.contourArea)[-count:], -1, (1,), cv2.FILLED)
-    return np.where(kept.view(np.bool_) == inside, logits, -logits)
+    return Anatomy(picture, picture.showing(largest(heart, 1)), picture.showing(largest(lungs, 2)))

@@ -20,9 +20,8 @@ from dicom_node.findings import (
     Finding,
     Length,
     Line,
-    Ratio,
+    Quantity,
     Segment,
-    Verdict,
 )
 from dicom_node.imaging.radiograph import Radiograph
 
@@ -51,7 +50,7 @@ def analyse(
         return Abstention(
             analysis=NAME,
             statement=f"CTR not measured, because {reason}; heart size was not assessed.",
-            verdict=Verdict(CARDIOMEGALY, UNDETERMINED),
+            verdicts={CARDIOMEGALY: UNDETERMINED},
             reason=str(reason),
         )
 
@@ -59,8 +58,7 @@ def analyse(
 def _measured(
     radiograph: Radiograph, view: View, anatomy: Anatomy, thresholds: Thresholds
 ) -> Cardiothoracic:
-    if view.cut_off:
-        raise Abstained("the chest is cut off at the edge of the image")
+    view.check_whole()
     measurement = measure(anatomy)
     check_plausible(anatomy, measurement)
     ctr = round(measurement.ctr, 4)
@@ -85,11 +83,12 @@ def _measured(
     right = length(RIGHT_EXTENT, HEART, measurement.right_extent)
     left = length(LEFT_EXTENT, HEART, measurement.left_extent)
     answer = {True: PRESENT, False: ABSENT, None: UNDETERMINED}[judgement.cardiomegaly]
-    ratio = Ratio(CTR, round(ctr, 2), judgement.threshold, (cardiac.line, thoracic.line))
     return Cardiothoracic(
         analysis=NAME,
         statement=judgement.statement,
-        verdict=Verdict(CARDIOMEGALY, answer, ratio),
+        verdicts={CARDIOMEGALY: answer},
+        quantities=(Quantity(CTR, round(ctr, 2), "ratio", (cardiac.line, thoracic.line)),),
+        parameters=(f"threshold {judgement.threshold:.2f}",),
         segments=(
             Segment(HEART, (255, 90, 80), anatomy.heart.source_mask(radiograph.shape)),
             Segment(LUNG, (70, 170, 255), anatomy.lungs.source_mask(radiograph.shape)),

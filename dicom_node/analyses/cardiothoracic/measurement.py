@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dicom_node.analyses.anatomy.segmentation import Anatomy
+from dicom_node.analyses.outlines import borders
 from dicom_node.findings import Abstained, Line, Point
 from dicom_node.imaging.picture import Box, Pixels
 
@@ -56,8 +57,8 @@ def measure(anatomy: Anatomy) -> Measurement:
     heart, lungs = anatomy.heart.pixels, anatomy.lungs.pixels
     if heart.max() <= 0 or lungs.max() <= 0:
         raise Abstained("the heart and lungs were not found")
-    heart_span = _span(*_borders(heart))
-    rows, lefts, rights = _borders(lungs)
+    heart_span = _span(*borders(heart))
+    rows, lefts, rights = borders(lungs)
     # The ribs' centre at every level stands in for the spine. It cannot change the CTR.
     box = Box.around(lungs > 0)
     upper = rows <= box.top + 0.6 * box.height
@@ -71,20 +72,3 @@ def measure(anatomy: Anatomy) -> Measurement:
 def _span(rows: Pixels, lefts: Pixels, rights: Pixels) -> Span:
     left, right = lefts.argmin(), rights.argmax()
     return Span((float(lefts[left]), float(rows[left])), (float(rights[right]), float(rows[right])))
-
-
-def _borders(logits: Pixels) -> tuple[Pixels, Pixels, Pixels]:
-    """The centre of each row that the organ is in, and where the logits cross zero at its ends."""
-    rows = np.flatnonzero(logits.max(axis=1) > 0)
-    lefts = _first_crossing(logits[rows])
-    rights = logits.shape[1] - _first_crossing(logits[rows, ::-1])
-    return (rows + 0.5).astype(np.float32), lefts, rights.astype(np.float32)
-
-
-def _first_crossing(logits: Pixels) -> Pixels:
-    first = (logits > 0).argmax(axis=1)
-    each = np.arange(len(logits))
-    inside = logits[each, first]
-    # An organ that reaches the picture's edge ends there.
-    outside = np.where(first > 0, logits[each, first - 1], -inside)
-    return np.asarray(first + 0.5 - inside / (inside - outside), np.float32)

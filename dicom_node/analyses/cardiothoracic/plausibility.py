@@ -60,15 +60,15 @@ def check_plausible(anatomy: Anatomy, measurement: Measurement) -> None:
     quality = Quality.of(anatomy, measurement)
     for holds, reason in (
         (quality.cut_side > 0.25, "the chest is cut off at the edge of the image"),
-        (quality.lung_balance < 0.25, "one lung is opaque or was not found"),
-        (abs(quality.tilt) > 15, "the patient is markedly tilted"),
-        (abs(quality.rotation) > 0.12, "the patient is markedly rotated"),
-        (quality.border_contrast < -0.05, "a heart border is hidden by opacity"),
-        (quality.blur > 0.15, "a heart border is hidden or indistinct"),
+        (quality.lung_balance < 0.45, "one lung is opaque or was not found"),
+        (abs(quality.tilt) > 12, "the patient is markedly tilted"),
+        (abs(quality.rotation) > 0.07, "the patient is markedly rotated"),
+        (quality.border_contrast < -0.04, "a heart border is hidden by opacity"),
+        (quality.blur > 0.11, "a heart border is hidden or indistinct"),
         (
             not (0.25 < quality.ctr < 0.85 and 0.45 < quality.heart_level < 1.1)
-            or quality.outline_doubt > 0.5
-            or quality.disagreement > 0.06,
+            or quality.outline_doubt > 0.23
+            or quality.disagreement > 0.04,
             "the outlines of the heart and lungs are implausible",
         ),
     ):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dicom_node.analyses.view.pixels import Reading, read
-from dicom_node.findings import Declined, Projection
+from dicom_node.findings import Abstained, Declined, Projection
 from dicom_node.imaging.header import Header
 from dicom_node.imaging.picture import Picture
 from dicom_node.inference.model import Model
@@ -21,6 +21,10 @@ class View:
     projection: Projection | None
     cut_off: bool
     notes: tuple[str, ...]
+
+    def check_whole(self) -> None:
+        if self.cut_off:
+            raise Abstained("the chest is cut off at the edge of the image")
 
 
 def check_view(model: Model, picture: Picture, header: Header) -> View:

@@ -12,7 +12,7 @@ _WIDTHS = 16, 24, 48, 64, 96  # narrow where the maps are large: that is where t
 
 
 class PyramidDecoder(nn.Module):
-    def __init__(self, channels: list[int]) -> None:
+    def __init__(self, channels: list[int], structures: int) -> None:
         super().__init__()
         self.lateral = nn.ModuleList(
             nn.Conv2d(inputs, width, 1) for inputs, width in zip(channels, _WIDTHS, strict=True)
@@ -22,7 +22,7 @@ class PyramidDecoder(nn.Module):
             nn.Sequential(convolution(coarse, coarse), nn.Conv2d(coarse, fine, 1))
             for fine, coarse in pairwise(_WIDTHS)
         )
-        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(_WIDTHS[0], 2, 3, padding=1))
+        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(_WIDTHS[0], structures, 3, padding=1))
 
     def forward(self, features: list[Tensor]) -> Tensor:
         merged = self.lateral[-1](features[-1])
@@ -34,6 +34,6 @@ class PyramidDecoder(nn.Module):
         return logits
 
 
-def pyramid(pretrained: bool) -> Segmenter:
+def pyramid(pretrained: bool, structures: int = 2) -> Segmenter:
     encoder, channels = mobile_encoder(pretrained)
-    return Segmenter(Branch(encoder, PyramidDecoder(channels)))
+    return Segmenter(Branch(encoder, PyramidDecoder(channels, structures)))
