@@ -5,16 +5,19 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
 from pydicom import Dataset
 
 from dicom_node.config import Config, load_config
-from dicom_node.findings import Cardiothoracic, Declined, Findings, Unreadable
+from dicom_node.findings import Cardiothoracic, Covid, Declined, Findings, Pectus, Unreadable
+from dicom_node.imaging.ct.slices import is_ct
 from dicom_node.imaging.files import read_dicom
-from dicom_node.pipeline.run import Examination, Pipeline
-from dicom_node.results.overlay import overlay_png
+from dicom_node.pipeline.acquisitions import CtImages, Origin
+from dicom_node.pipeline.examination import Examination
+from dicom_node.pipeline.run import Pipeline
 from dicom_node.results.source import Unreferable
 
 PathLike = str | os.PathLike[str]
@@ -25,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one file or dataset."""
+    """What became of one file, dataset or CT series."""
 
     files: tuple[Path, ...]
     status: Literal["analysed", "declined", "failed"]
@@ -35,8 +38,15 @@ class Outcome:
 
     @property
     def cardiothoracic(self) -> Cardiothoracic | None:
-        answers = self.findings.answers if self.findings else ()
-        return next((answer for answer in answers if isinstance(answer, Cardiothoracic)), None)
+        return self.findings.of(Cardiothoracic) if self.findings else None
+
+    @property
+    def covid(self) -> Covid | None:
+        return self.findings.of(Covid) if self.findings else None
+
+    @property
+    def pectus(self) -> Pectus | None:
+        return self.findings.of(Pectus) if self.findings else None
 
     @property
     def abstained(self) -> dict[str, str]:
@@ -72,23 +82,42 @@ class Analyzer:
     def analyze(
         self, source: Source, out: PathLike | None = None, *, overlay: bool = False
     ) -> Outcome:
-        """Analyse one file or dataset. With `out`, save SEG and SR there, and the overlay if asked.
+        """One radiograph, as a file or a dataset. Bad input is an outcome, never an exception.
 
-        Bad input is an outcome, never an exception.
+        With `out`, SEG and SR are saved there, and with `overlay` the pictures too.
         """
-        files = () if isinstance(source, Dataset) else (Path(source),)
-        try:
-            dataset = source if isinstance(source, Dataset) else read_dicom(Path(source))
-            examination = self._pipeline.examine(dataset)
-            outcome = Outcome(files, "analysed", findings=examination.findings)
-            return outcome if out is None else _saved(outcome, examination, Path(out), overlay)
-        except Declined as reason:
-            return Outcome(files, "declined", str(reason))
-        except (Unreadable, OSError) as reason:
-            return Outcome(files, "failed", str(reason))
-        except Exception as error:  # one bad file never stops the rest
-            _log.debug("analysis failed", exc_info=True)
-            return Outcome(files, "failed", f"internal error: {error!r}")
+        return next(self.analyze_each([source], out, overlay=overlay))
+
+    def analyze_each(
+        self, sources: Iterable[Source], out: PathLike | None = None, *, overlay: bool = False
+    ) -> Iterator[Outcome]:
+        """An outcome for each file or dataset as it comes, and then for each CT series."""
+        saving = partial(_saved, out=None if out is None else Path(out), overlay=overlay)
+        ct = CtImages()
+        for source in sources:
+            origin = source if isinstance(source, Dataset) else Path(source)
+            try:
+                header = origin if isinstance(origin, Dataset) else read_dicom(origin, pixels=False)
+                if is_ct(header):
+                    ct.add(header, origin)
+                    continue
+                dataset = origin if isinstance(origin, Dataset) else read_dicom(origin)
+                outcome = saving([origin], self._pipeline.examine(dataset))
+            except Exception as problem:
+                outcome = _refused([origin], problem)
+            yield outcome
+        for origins, reason in ct.declined():
+            yield _refused(origins, Declined(reason))
+        for acquisition in ct.acquisitions():
+            try:
+                chosen, examination = self._pipeline.examine_ct(acquisition)
+                outcomes = [saving(chosen.origins, examination)]
+            except Exception as problem:
+                outcomes = [_refused(each.origins, problem) for each in acquisition]
+            else:
+                repeat = Declined(f"another reconstruction of the acquisition in {chosen.name}")
+                outcomes += [_refused(x.origins, repeat) for x in acquisition if x is not chosen]
+            yield from outcomes
 
 
 def analyze(
@@ -98,14 +127,14 @@ def analyze(
     overlay: bool = False,
     config: Config | PathLike | None = None,
 ) -> list[Outcome]:
-    """Analyse files, folders and datasets: one outcome for each file or dataset, in order."""
+    """Analyse files, folders and datasets. The CT series among them come last."""
     if isinstance(sources, str | os.PathLike | Dataset):
         sources = [sources]
     expanded: list[Source] = []
     for source in sources:
         expanded += [source] if isinstance(source, Dataset) else files_in(Path(source), out)
     with Analyzer(config) as analyzer:
-        return [analyzer.analyze(source, out, overlay=overlay) for source in expanded]
+        return list(analyzer.analyze_each(expanded, out, overlay=overlay))
 
 
 def files_in(path: Path, out: PathLike | None = None) -> Iterator[Path]:
@@ -120,14 +149,32 @@ def files_in(path: Path, out: PathLike | None = None) -> Iterator[Path]:
             yield from files_in(child, out)
 
 
-def _saved(outcome: Outcome, examination: Examination, out: Path, overlay: bool) -> Outcome:
+def _files(origins: Iterable[Origin]) -> tuple[Path, ...]:
+    return tuple(sorted(origin for origin in origins if isinstance(origin, Path)))
+
+
+def _refused(origins: Iterable[Origin], problem: Exception) -> Outcome:
+    """Whatever it was, one bad file never stops the rest."""
+    if isinstance(problem, Declined):
+        return Outcome(_files(origins), "declined", str(problem))
+    if isinstance(problem, Unreadable | OSError):
+        return Outcome(_files(origins), "failed", str(problem))
+    _log.debug("analysis failed", exc_info=problem)
+    return Outcome(_files(origins), "failed", f"internal error: {problem!r}")
+
+
+def _saved(
+    origins: Iterable[Origin], examination: Examination, out: Path | None, overlay: bool
+) -> Outcome:
     findings, contents = examination.findings, {}
+    if out is None:
+        return Outcome(_files(origins), "analysed", findings=findings)
     try:
         contents = {f"{kind}.dcm": result.data for kind, result in examination.results().items()}
     except Unreferable as reason:
         findings = replace(findings, notes=(*findings.notes, f"Not saved: {reason}."))
     if overlay:
-        contents["overlay.png"] = overlay_png(examination.radiograph, findings)
+        contents |= {f"{name}.png": data for name, data in examination.pictures().items()}
 
     # Not named after the input, whose name can be the patient's. Nothing is overwritten.
     out.mkdir(parents=True, exist_ok=True)
@@ -138,4 +185,4 @@ def _saved(outcome: Outcome, examination: Examination, out: Path, overlay: bool)
             break
     for path, data in outputs.items():
         path.write_bytes(data)
-    return replace(outcome, findings=findings, outputs=tuple(outputs))
+    return Outcome(_files(origins), "analysed", findings=findings, outputs=tuple(outputs))

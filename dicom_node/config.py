@@ -23,7 +23,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 ENV_PREFIX = "DICOM_NODE_"
 Output = Literal["seg", "sr"]
-OUTPUTS: tuple[Output, ...] = ("seg", "sr")
+DEFAULT_OUTPUTS: tuple[Output, ...] = ("seg", "sr")
 
 
 class ConfigError(Exception):
@@ -76,7 +76,7 @@ class Destination(Table):
     ae_title: AETitle
     host: Name
     port: int = Field(ge=1, le=65535)
-    outputs: frozenset[Output] = Field(default=frozenset(OUTPUTS), min_length=1)
+    outputs: frozenset[Output] = Field(default=frozenset(DEFAULT_OUTPUTS), min_length=1)
 
 
 class Inference(Table):
@@ -99,6 +99,11 @@ class Thresholds(Table):
         return self
 
 
+class Ct(Table):
+    quiet_seconds: float = Field(default=3, ge=0, le=86400)
+    gap_seconds: float = Field(default=300, ge=0, le=86400)
+
+
 class Config(Table):
     data_dir: Folder = Path("data")
     keep_days: float = Field(default=7, ge=0)
@@ -107,6 +112,7 @@ class Config(Table):
     destinations: tuple[Destination, ...] = ()
     inference: Inference = Field(default_factory=dict)  # type: ignore[assignment]
     cardiothoracic: Thresholds = Thresholds()
+    ct: Ct = Ct()
 
     @model_validator(mode="after")
     def _distinct_destinations(self) -> Self:

@@ -52,7 +52,8 @@ UNDETERMINED = Concept("373068000", "SCT", "Undetermined")
 class Segment:
     organ: Concept
     colour: tuple[int, int, int]
-    mask: NDArray[np.bool_] = field(repr=False)  # on the source's pixel grid
+    mask: NDArray[np.bool_] = field(repr=False)  # on the source's grid; for a CT, one per image
+    images: tuple[int, ...] = (0,)  # a CT's slices are counted from the head
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Finding:
     analysis: str
     statement: str  # one sentence that can be dictated
     verdicts: dict[Concept, Concept]  # each question's answer
+    image: int = 0  # the one that lines and outlines lie on
     quantities: tuple[Quantity, ...] = ()  # none where the analysis abstained
     parameters: tuple[str, ...] = ()  # such as the thresholds used
     segments: tuple[Segment, ...] = ()
@@ -144,6 +146,36 @@ class Covid(Finding):
         }
 
 
+@dataclass(frozen=True)
+class PectusLevel:
+    image: int
+    below_top_mm: float
+    sternum_to_spine_mm: float
+    haller_index: float
+    correction_index: float
+    network: Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pectus(Finding):
+    verdict: Severity
+    haller_index: float
+    correction_index: float
+    slice_proportions: dict[str, float]
+    vote: Severity
+    levels: tuple[PectusLevel, ...]  # down the sternum
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "verdict": self.verdict,
+            "haller_index": self.haller_index,
+            "correction_index": self.correction_index,
+            "slice_proportions": self.slice_proportions,
+            "vote": self.vote,
+            "statement": self.statement,
+        }
+
+
 _Kind = TypeVar("_Kind", bound=Finding)
 
 
@@ -189,4 +221,5 @@ class Result:
 
     sop_class_uid: str
     sop_instance_uid: str
-    data: bytes = field(repr=False)
+    series_instance_uid: str
+    data: bytes = field(default=b"", repr=False)

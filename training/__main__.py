@@ -18,7 +18,7 @@ from dicom_node.inference.bundle import (
     InferenceError,
 )
 from training.commands import cardiothoracic, covid, pectus
-from training.commands.options import Data
+from training.commands.options import Data, Models, Report
 from training.data.cases import DataError, radiographs, to_decline
 from training.evaluation import report
 from training.evaluation.trials import pipeline_with
@@ -30,12 +30,8 @@ for commands in (cardiothoracic, covid, pectus):
 
 
 @app.command()
-def evaluate(
-    data: Data,
-    out: Annotated[Path, typer.Option(help="The folder for the tables and the plot.")],
-    model: Annotated[list[Path] | None, typer.Option(help="In place of a shipped one.")] = None,
-) -> None:
-    """Measure the whole pipeline on patients kept out of training."""
+def evaluate(data: Data, out: Report, model: Models = None) -> None:
+    """Measure the CTR and the view check through the whole pipeline, on patients kept out of training."""
     with closing(pipeline_with(model or ())) as pipeline:
         print(report.evaluate(pipeline, radiographs(data) + to_decline(data), out))
 

@@ -10,7 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from dicom_node.api import files_in
-from dicom_node.findings import Declined, Unreadable
+from dicom_node.findings import Cardiothoracic, Declined, Unreadable
+from dicom_node.imaging.header import Header
 from dicom_node.inference.bundle import Bundle
 from dicom_node.pipeline import read_dicom
 from training.data.cases import Case, DataError, for_training
@@ -58,16 +59,17 @@ def _site_cases(folder: Path, start: Bundle, scratch: Path, out: Path) -> list[C
     with closing(pipeline_with([start.folder])) as pipeline:
         for number, file in enumerate(tqdm(list(files_in(folder, out)), "reading", leave=False)):
             try:
-                examination = pipeline.examine(read_dicom(file))
+                dataset = read_dicom(file)
+                examination = pipeline.examine(dataset)
             except (Declined, Unreadable):
                 continue
-            if examination.findings.abstained:
+            if not examination.findings.of(Cardiothoracic):
                 continue
-            pixels = pipeline.view_of(examination.radiograph).picture.pixels
+            pixels = pipeline.view_of(examination.picture, Header()).picture.pixels
             scale = min(_LONGEST_SIDE / max(pixels.shape), 1)
             small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             image = scratch / f"{number}.png"
             cv2.imwrite(str(image), np.rint(small * 255).astype(np.uint8))
-            patient = str(examination.dataset.get("PatientID") or examination.fingerprint)
+            patient = str(dataset.get("PatientID") or examination.fingerprint)
             cases.append(Case(image, patient, "site"))
     return cases

@@ -25,7 +25,7 @@ def analyze(
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the results.")],
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the findings to this file.")] = None,
-    overlay: Annotated[bool, typer.Option("--overlay", help="Also save a PNG of each.")] = False,
+    overlay: Annotated[bool, typer.Option("--overlay", help="Also save pictures.")] = False,
     config: OptionalConfigFile = None,
 ) -> None:
     """Analyse files without a network or a database, and save their SEG and SR.
@@ -38,7 +38,7 @@ def analyze(
     from rich.progress import MofNCompleteColumn, Progress
 
     from dicom_node.api import Analyzer, files_in
-    from dicom_node.cli.tables import OutcomeCsv, print_table
+    from dicom_node.cli.tables import OutcomeCsv, name_of, print_table
     from dicom_node.inference.bundle import InferenceError
 
     start_logging()
@@ -55,9 +55,9 @@ def analyze(
         print(f"Using {analyzer.backend}.", file=sys.stderr)
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-        for file in stack.enter_context(progress).track(files, description="Analysing"):
-            outcome = analyzer.analyze(file, out, overlay=overlay)
-            rows.append((file, outcome.status, describe(outcome)))
+        tracked = stack.enter_context(progress).track(files, description="Analysing")
+        for outcome in analyzer.analyze_each(tracked, out, overlay=overlay):
+            rows.append((name_of(outcome), outcome.status, describe(outcome)))
             if sheet:
                 sheet.write(outcome)
             if as_json:

@@ -1,7 +1,7 @@
 """Tables for people and for spreadsheets. In both, text stays text."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from rich import box
@@ -12,16 +12,23 @@ from rich.text import Text
 if TYPE_CHECKING:
     from dicom_node.api import Outcome
 
-_MEASURED = (
-    "ctr",
-    "view",
-    "threshold",
-    "cardiomegaly",
-    "borderline",
-    "cardiac_diameter",
-    "thoracic_diameter",
-    "unit",
-)
+# Each column, with the analysis and the key that it comes from.
+_COLUMNS = {
+    **{
+        key: ("cardiothoracic", key)
+        for key in ("ctr", "view", "threshold", "cardiomegaly", "borderline")
+    },
+    **{key: ("cardiothoracic", key) for key in ("cardiac_diameter", "thoracic_diameter", "unit")},
+    **{f"covid_{key}": ("covid", key) for key in ("class", "subtype")},
+    **{f"probability_{key}": ("probabilities", key) for key in ("normal", "pneumonia", "covid")},
+    **{f"pectus_excavatum_{key}": ("pectus", key) for key in ("verdict", "vote")},
+    **{key: ("pectus", key) for key in ("haller_index", "correction_index")},
+}
+
+
+def name_of(outcome: "Outcome") -> str:
+    first, *others = outcome.files
+    return f"{first} and {len(others)} more" if others else str(first)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -34,13 +41,16 @@ def print_table(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> No
 class OutcomeCsv:
     def __init__(self, file: TextIO) -> None:
         self._writer = csv.writer(file)
-        self._writer.writerow(["file", "status", "reason", *_MEASURED])
+        self._writer.writerow(["file", "status", "reason", *_COLUMNS])
 
     def write(self, outcome: "Outcome") -> None:
-        measured = outcome.cardiothoracic.as_json() if outcome.cardiothoracic else {}
-        reason = outcome.reason or "; ".join(outcome.abstained.values())
-        texts = (_inert(text) for text in (str(outcome.files[0]), outcome.status, reason))
-        self._writer.writerow([*texts, *(measured.get(key) for key in _MEASURED)])
+        answers = outcome.findings.answers if outcome.findings else ()
+        found: dict[str, Mapping[str, object]] = {a.analysis: a.as_json() or {} for a in answers}
+        found["probabilities"] = outcome.covid.probabilities if outcome.covid else {}
+        reason = outcome.reason or "; ".join(f"{k}: {v}" for k, v in outcome.abstained.items())
+        texts = (_inert(text) for text in (name_of(outcome), outcome.status, reason))
+        values = (found.get(analysis, {}).get(key) for analysis, key in _COLUMNS.values())
+        self._writer.writerow([*texts, *values])
 
 
 def _printable(text: str) -> str:

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from dicom_node.imaging.picture import Picture, Pixels
+
 Canvas = NDArray[np.uint8]
 BLACK, WHITE, GREY, YELLOW = (0, 0, 0), (255, 255, 255), (170, 170, 170), (255, 225, 70)
 
@@ -18,3 +20,15 @@ def write(
 
 def png(canvas: Canvas) -> bytes:
     return cv2.imencode(".png", canvas[..., ::-1])[1].tobytes()
+
+
+def grey_canvas(pixels: Pixels) -> Canvas:
+    return np.asarray(cv2.cvtColor((pixels * 255).astype(np.uint8), cv2.COLOR_GRAY2RGB), np.uint8)
+
+
+def heat_canvas(pixels: Pixels, heat: Pixels) -> Canvas:
+    """A square picture, coloured where the coarse `heat` is high."""
+    heat = Picture(heat / (heat.max() or 1)).resized(len(pixels)).pixels
+    colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+    opacity = 0.5 * heat[..., None]
+    return np.asarray(grey_canvas(pixels) * (1 - opacity) + colours * opacity, np.uint8)

@@ -30,34 +30,33 @@ def expire(ledger: Ledger, keep_seconds: float) -> int:
     A study with an undelivered result is not finished. Returns the number of images removed.
     """
     cutoff = ledger.clock() - keep_seconds
-    peer = instances.alias()
+    peer = jobs.alias()
     in_use = (
         select(peer.c.id)
-        .join(jobs, jobs.c.instance_id == peer.c.id)
-        .outerjoin(outbox)
+        .outerjoin(outbox, outbox.c.job_id == peer.c.id)
         .where(
+            or_(*(peer.c[key] == jobs.c[key] for key in ("id", "study_instance_uid", "ct_study"))),
             or_(
-                peer.c.id == instances.c.id,
-                peer.c.study_instance_uid == instances.c.study_instance_uid,
-            ),
-            or_(
-                *(table.c.due_at.is_not(None) for table in (jobs, outbox)),
-                *(table.c.finished_at > cutoff for table in (jobs, outbox)),
+                *(table.c.due_at.is_not(None) for table in (peer, outbox)),
+                *(table.c.finished_at > cutoff for table in (peer, outbox)),
             ),
         )
     )
-    expired = select(instances.c.id, instances.c.file).where(
-        instances.c.file.is_not(None), instances.c.received_at <= cutoff, ~in_use.exists()
-    )
+    holding = select(instances.c.job_id).where(instances.c.file.is_not(None))
     with ledger.engine.connect() as connection:
-        images = connection.execute(expired).all()
-    for start in range(0, len(images), _BATCH):
-        ids, files = zip(*images[start : start + _BATCH], strict=True)
-        theirs = outbox.c.job_id.in_(select(jobs.c.id).where(jobs.c.instance_id.in_(ids)))
+        expired = list(
+            connection.scalars(select(jobs.c.id).where(jobs.c.id.in_(holding), ~in_use.exists()))
+        )
+    images = 0
+    for start in range(0, len(expired), _BATCH):
+        ids, files = expired[start : start + _BATCH], list[str]()
         with ledger.engine.begin() as connection:
-            connection.execute(update(instances).where(instances.c.id.in_(ids)).values(file=None))
-            results = set(connection.scalars(select(outbox.c.file).where(theirs)))
-            connection.execute(update(outbox).where(theirs).values(file=None))
-        for name in (*files, *results):
+            for table in (outbox, instances):
+                theirs = table.c.job_id.in_(ids), table.c.file.is_not(None)
+                names = set(connection.scalars(select(table.c.file).where(*theirs)))
+                connection.execute(update(table).where(*theirs).values(file=None))
+                files += names
+        images += len(names)
+        for name in files:
             ledger.spool.remove(name)
-    return len(images)
+    return images

@@ -1,11 +1,11 @@
 """A received object's way through the ledger, from its arrival to its findings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from dicom_node.findings import Result
 from dicom_node.ledger.database import Ledger
@@ -15,87 +15,116 @@ from dicom_node.ledger.tables import State, findings, instances, jobs, outbox
 MOST_FAILURES = 3
 _RETRY_SECONDS = 1
 
+# Built once, since they run for every slice that arrives.
+_NEW_INSTANCE = insert(instances)
+_NEW_JOB = insert(jobs).returning(jobs.c.id)
+_PUT_OFF = (
+    update(jobs)
+    .where(jobs.c.ct_study == bindparam("study"), jobs.c.state == State.WAITING)
+    .values(due_at=bindparam("due"))
+    .returning(jobs.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    sop_class_uid: str
+    sop_instance_uid: str
+    calling_ae_title: str
+    ct_study: str | None = None
+
 
 @dataclass(frozen=True)
 class Job:
     lease: Lease
-    instance_id: int
+    ct_study: str | None
+
+
+@dataclass(frozen=True)
+class Received:
     path: Path
+    received_at: float
+    calling_ae_title: str
+
+
+@dataclass(frozen=True)
+class Report:
+    fingerprint: str
+    content: Mapping[str, object]
+    results: Mapping[Result, Sequence[str]]  # with the destinations of each
+    basis: Mapping[str, object] | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a job's run came out."""
+
+    study_instance_uid: str | None
+    reports: Sequence[Report] = ()
+    otherwise: State = State.DUPLICATE  # the job's state if none of its reports is new
+    reason: str = "this has been reported already"
+    again_at: float | None = None  # for a CT with slices missing
+    bases_seen: int = 0
 
 
 class Jobs:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self.queue = Queue(ledger, jobs)
+    def __init__(self, ledger: Ledger, quiet_seconds: float = 0) -> None:
+        self._ledger, self._quiet_seconds = ledger, quiet_seconds
+        self.queue, self.clock = Queue(ledger, jobs), ledger.clock
 
-    def receive(
-        self, parts: Sequence[bytes | memoryview], sop_class: str, sop_instance: str, caller: str
-    ) -> int:
-        """Make an object and its job durable. Returns the job's number."""
-        file, now = self._ledger.spool.write(*parts), self._ledger.clock()
-        instance = {
-            "file": file,
-            "sop_class_uid": sop_class,
-            "sop_instance_uid": sop_instance,
-            "calling_ae_title": caller,
-            "received_at": now,
-        }
+    def receive(self, parts: Sequence[bytes | memoryview], arrival: Arrival) -> int:
+        """Make an object and its job durable. Returns the job's number.
+
+        A CT image joins its study's waiting job, and starts the quiet time anew.
+        """
+        file, now = self._ledger.spool.write(*parts), self.clock()
+        instance = asdict(arrival) | {"file": file, "received_at": now}
+        study = instance.pop("ct_study")
+        due_at = now + self._quiet_seconds if study else now
         with self._ledger.engine.begin() as connection:
-            added = connection.execute(insert(instances).returning(instances.c.id), instance)
-            job = {"instance_id": added.scalar_one(), "state": State.WAITING, "due_at": now}
-            return int(connection.execute(insert(jobs).returning(jobs.c.id), job).scalar_one())
+            job = study and connection.scalar(_PUT_OFF, {"study": study, "due": due_at})
+            if not job:
+                row = {"ct_study": study, "state": State.WAITING, "due_at": due_at}
+                job = connection.scalar(_NEW_JOB, row)
+            connection.execute(_NEW_INSTANCE, instance | {"job_id": job})
+        return int(job)
 
     def claim(self, seconds: float) -> Job | None:
         with self._ledger.engine.begin() as connection:
             for row in self.queue.claim(connection, seconds):
-                file = select(instances.c.file).where(instances.c.id == row.instance_id)
-                path = self._ledger.spool.path(connection.execute(file).scalar_one())
-                return Job(Lease(row.id, row.lease, row.failures), row.instance_id, path)
+                return Job(Lease(row.id, row.lease, row.failures), row.ct_study)
         return None
 
-    def close(self, job: Job, study: str | None, state: State, reason: str) -> None:
-        """End a job that has nothing to deliver."""
-        with self._ledger.engine.begin() as connection:
-            self._finish(connection, job, study, state, reason)
+    def received(self, job: Job) -> list[Received]:
+        """The job's object, or every CT image of its study that is still held. Oldest first."""
+        held = select(instances).join(jobs).where(_scope(job), instances.c.file.is_not(None))
+        with self._ledger.engine.connect() as connection:
+            return [
+                Received(self._ledger.spool.path(row.file), row.received_at, row.calling_ae_title)
+                for row in connection.execute(held.order_by(instances.c.id))
+            ]
 
-    def report(
-        self,
-        job: Job,
-        study: str | None,
-        fingerprint: str,
-        content: Mapping[str, object],
-        results: Mapping[Result, Sequence[str]],
-    ) -> State:
-        """Commit the findings and each result's outbox rows together, unless they are a repeat."""
-        spool, now = self._ledger.spool, self._ledger.clock()
-        files = {result: spool.write(result.data) for result in results}
-        rows = [
-            {
-                "job_id": job.lease.id,
-                "destination": destination,
-                "file": file,
-                "sop_class_uid": result.sop_class_uid,
-                "sop_instance_uid": result.sop_instance_uid,
-                "state": State.WAITING,
-                "due_at": now,
-            }
-            for result, file in files.items()
-            for destination in results[result]
-        ]
-        found = {"job_id": job.lease.id, "fingerprint": fingerprint, "content": content}
+    def bases(self, job: Job) -> list[Any]:
+        """What each earlier report on the job's CT study rests on. Oldest first."""
+        with self._ledger.engine.connect() as connection:
+            return _bases(connection, job)
+
+    def end(self, job: Job, ending: Ending) -> State:
+        """Commit findings, outbox rows and the job's state together. Repeats are dropped."""
+        spool = self._ledger.spool
+        files = {each: spool.write(each.data) for r in ending.reports for each in r.results}
         try:
             with self._ledger.engine.begin() as connection:
-                self._finish(connection, job, study, State.ANALYSED)
-                connection.execute(insert(findings), found)
-                if rows:
-                    connection.execute(insert(outbox), rows)
-        except (IntegrityError, LeaseLost):
+                state, new = self._end(connection, job, ending)
+                for report in new:
+                    self._add(connection, job, report, files)
+        except LeaseLost:
             for file in files.values():
                 spool.remove(file)
-            # Either the fingerprint is known, or this raises LeaseLost as well.
-            self.close(job, study, State.DUPLICATE, "this image has been reported already")
-            return State.DUPLICATE
-        return State.ANALYSED
+            raise
+        for result in files.keys() - {result for report in new for result in report.results}:
+            spool.remove(files[result])
+        return state
 
     def fail(self, job: Job, reason: str) -> State:
         """Try again, or after a few failures set the job aside so that it blocks nothing."""
@@ -106,14 +135,55 @@ class Jobs:
             self.queue.finish(connection, job.lease, State.FAILED, reason)
             return State.FAILED
 
-    def _finish(
-        self,
-        connection: Connection,
-        job: Job,
-        study: str | None,
-        state: State,
-        reason: str | None = None,
-    ) -> None:
+    def _end(self, connection: Connection, job: Job, ending: Ending) -> tuple[State, list[Report]]:
+        # Writing first takes the lock, under which what is read next cannot change.
+        this = update(jobs).where(jobs.c.id == job.lease.id)
+        connection.execute(this.values(study_instance_uid=ending.study_instance_uid))
+        if job.ct_study and len(_bases(connection, job)) != ending.bases_seen:
+            self.queue.defer(
+                connection, job.lease, "another job reported on the study", self.clock()
+            )
+            return State.WAITING, []
+        prints = findings.c.fingerprint.in_([report.fingerprint for report in ending.reports])
+        known = set(connection.scalars(select(findings.c.fingerprint).where(prints)))
+        new = [report for report in ending.reports if report.fingerprint not in known]
+        if ending.again_at is not None:
+            self.queue.defer(connection, job.lease, "slices are missing", ending.again_at)
+            return State.WAITING, new
+        state, reason = (State.ANALYSED, None) if new else (ending.otherwise, ending.reason)
         self.queue.finish(connection, job.lease, state, reason)
-        instance = update(instances).where(instances.c.id == job.instance_id)
-        connection.execute(instance.values(study_instance_uid=study))
+        return state, new
+
+    def _add(
+        self, connection: Connection, job: Job, report: Report, files: Mapping[Result, str]
+    ) -> None:
+        found = {
+            "fingerprint": report.fingerprint,
+            "content": report.content,
+            "basis": report.basis,
+        }
+        connection.execute(insert(findings), found | {"job_id": job.lease.id})
+        rows = [
+            {
+                "job_id": job.lease.id,
+                "destination": destination,
+                "file": files[result],
+                "sop_class_uid": result.sop_class_uid,
+                "sop_instance_uid": result.sop_instance_uid,
+                "state": State.WAITING,
+                "due_at": self.clock(),
+            }
+            for result, destinations in report.results.items()
+            for destination in destinations
+        ]
+        if rows:
+            connection.execute(insert(outbox), rows)
+
+
+def _scope(job: Job) -> ColumnElement[bool]:
+    return jobs.c.ct_study == job.ct_study if job.ct_study else jobs.c.id == job.lease.id
+
+
+def _bases(connection: Connection, job: Job) -> list[Any]:
+    earlier = select(findings.c.basis).join_from(findings, jobs).where(_scope(job))
+    return list(connection.scalars(earlier.order_by(findings.c.id)))

@@ -52,6 +52,10 @@ class Queue:
             connection, lease, state=State.WAITING, reason=reason, due_at=due_at, failures=failures
         )
 
+    def defer(self, connection: Connection, lease: Lease, reason: str, due_at: float) -> None:
+        """Like `postpone`, but nothing has failed."""
+        self._release(connection, lease, state=State.WAITING, reason=reason, due_at=due_at)
+
     def recover(self) -> int:
         """Make all unfinished rows due now, and void their leases. Returns how many there are."""
         rows = self._table.c

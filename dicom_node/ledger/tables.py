@@ -43,35 +43,37 @@ def _queue_columns() -> list[Column[Any]]:
 
 metadata = MetaData()
 
-instances = Table(
-    "instances",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("file", String(64)),  # in the spool; null once it has expired
-    Column("sop_class_uid", Text, nullable=False),
-    Column("sop_instance_uid", Text, nullable=False),
-    Column("study_instance_uid", Text, index=True),  # known once a worker has read the header
-    Column("calling_ae_title", Text, nullable=False),
-    Column("received_at", Double, nullable=False),
-    Index("ix_instances_file", "file"),
-)
-
 jobs = Table(
     "jobs",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("instance_id", ForeignKey("instances.id"), nullable=False, index=True),
+    Column("study_instance_uid", Text, index=True),  # known once a worker has read a header
+    Column("ct_study", String(64), index=True),  # a hash of patient and study; null unless CT
     *_queue_columns(),
     Index("ix_jobs_due_at", "due_at"),
     Index("ix_jobs_state", "state"),
 )
 
+instances = Table(
+    "instances",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id"), nullable=False, index=True),
+    Column("file", String(64), index=True),  # in the spool; null once it has expired
+    Column("sop_class_uid", Text, nullable=False),
+    Column("sop_instance_uid", Text, nullable=False),
+    Column("calling_ae_title", Text, nullable=False),
+    Column("received_at", Double, nullable=False),
+)
+
 findings = Table(
     "findings",
     metadata,
-    Column("job_id", ForeignKey("jobs.id"), primary_key=True),
+    Column("id", Integer, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id"), nullable=False, index=True),
     Column("fingerprint", String(64), nullable=False, unique=True),
     Column("content", JSON, nullable=False),
+    Column("basis", JSON(none_as_null=True)),  # of a CT: the acquisition, slices and report
 )
 
 outbox = Table(

@@ -11,13 +11,12 @@ from pathlib import Path
 
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
-from dicom_node.config import OUTPUTS, Config, Destination, Listener
+from dicom_node.config import DEFAULT_OUTPUTS, Config, Destination, Listener
 from dicom_node.findings import Findings
 from dicom_node.imaging.files import read_dicom
 from dicom_node.operations.node import StartError, running_node
 from dicom_node.peers.dimse import associate, store
 from dicom_node.pipeline.run import Pipeline
-from dicom_node.results.overlay import overlay_png
 
 _LOOPBACK = "127.0.0.1"
 _PATIENCE_SECONDS = 60
@@ -56,7 +55,7 @@ def run_demo(base: Config, out: Path) -> Demonstration:
             with associate(pacs.ae_title, node, [dataset.SOPClassUID]) as association:
                 store(association, dataset)
             try:
-                results = [arrivals.get(timeout=_PATIENCE_SECONDS) for _ in OUTPUTS]
+                results = [arrivals.get(timeout=_PATIENCE_SECONDS) for _ in DEFAULT_OUTPUTS]
             except queue.Empty as error:
                 raise StartError("the node sent no results: see its log above") from error
             seconds = time.monotonic() - started
@@ -64,9 +63,10 @@ def run_demo(base: Config, out: Path) -> Demonstration:
     # The node sends no picture, so the overlay comes from the same pipeline run offline.
     with closing(Pipeline(base)) as pipeline:
         examination = pipeline.examine(dataset)
-    overlay = out / "RG1.overlay.png"
-    overlay.write_bytes(overlay_png(examination.radiograph, examination.findings))
-    return Demonstration(examination.findings, (*results, overlay), seconds)
+    for name, data in examination.pictures().items():
+        results.append(out / f"RG1.{name}.png")
+        results[-1].write_bytes(data)
+    return Demonstration(examination.findings, tuple(results), seconds)
 
 
 @contextmanager

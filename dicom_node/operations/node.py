@@ -59,7 +59,7 @@ def _own_ledger(config: Config) -> Iterator[Ledger]:
 
 
 def _start(config: Config, ledger: Ledger, stack: ExitStack) -> int:
-    jobs, listener = Jobs(ledger), config.listener
+    jobs, listener = Jobs(ledger, config.ct.quiet_seconds), config.listener
     senders = [Sender(ledger, each, listener.ae_title) for each in config.destinations]
     if not senders:
         _log.warning("the configuration has no destinations, so no results will be sent")

@@ -88,8 +88,9 @@ def _destinations(connection: Connection, configured: list[str]) -> list[Destina
 
 def _unreported(connection: Connection) -> list[UnreportedJob]:
     """The latest of each kind, so that a stream of declined objects cannot hide a failure."""
-    columns = jobs.c.id, instances.c.sop_instance_uid, jobs.c.state, jobs.c.reason
-    latest = select(*columns).join_from(jobs, instances).order_by(jobs.c.id.desc()).limit(_RECENT)
+    first = select(func.min(instances.c.sop_instance_uid)).where(instances.c.job_id == jobs.c.id)
+    columns = jobs.c.id, first.scalar_subquery(), jobs.c.state, jobs.c.reason
+    latest = select(*columns).order_by(jobs.c.id.desc()).limit(_RECENT)
     return [
         UnreportedJob(*row)
         for state in (State.FAILED, State.DECLINED)

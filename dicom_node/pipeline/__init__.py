@@ -2,8 +2,18 @@
 
 from dicom_node.imaging.files import read_dicom
 from dicom_node.inference.bundle import InferenceError
-from dicom_node.pipeline.run import Examination, Pipeline
+from dicom_node.pipeline.acquisitions import CtImages, Reconstruction, Scan
+from dicom_node.pipeline.examination import Examination
+from dicom_node.pipeline.run import Pipeline
 from dicom_node.results.source import Unreferable
-from dicom_node.results.warm_up import warm_up
 
-__all__ = ["Examination", "InferenceError", "Pipeline", "Unreferable", "read_dicom", "warm_up"]
+__all__ = [
+    "CtImages",
+    "Examination",
+    "InferenceError",
+    "Pipeline",
+    "Reconstruction",
+    "Scan",
+    "Unreferable",
+    "read_dicom",
+]

@@ -1,8 +1,10 @@
 """What the header alone decides."""
 
+import numpy as np
 from pydicom import Dataset, uid
 
 from dicom_node.findings import Declined, Unreadable
+from dicom_node.imaging.ct.volume import WIDEST_STEP, Volume
 from dicom_node.imaging.header import age_in_years, code
 from dicom_node.results.identity import is_own_result
 
@@ -13,6 +15,7 @@ _RADIOGRAPHS = {
 }
 _MODALITIES = {"CR", "DX", "DR", "RG", "XR", "OT", "SC", ""}
 _ADULT = 18
+_FEWEST_SLICES = 6
 
 
 def check_is_radiograph(dataset: Dataset) -> None:
@@ -27,7 +30,7 @@ def check_is_radiograph(dataset: Dataset) -> None:
         raise Declined("a For Processing image; the node analyses its For Presentation twin")
     if sop_class not in _RADIOGRAPHS:
         name = uid.UID(sop_class).name if uid.UID(sop_class).keyword else "a private SOP class"
-        raise Declined(f"not a chest radiograph: {name}")
+        raise Declined(f"neither a chest radiograph nor a CT: {name}")
     if code(dataset, "Modality") not in _MODALITIES:
         raise Declined(
             f"not a chest radiograph: the modality is {code(dataset, 'Modality')[:16]!r}"
@@ -37,3 +40,12 @@ def check_is_radiograph(dataset: Dataset) -> None:
     age = age_in_years(dataset)
     if age is not None and age < _ADULT:
         raise Declined(f"the header gives an age under {_ADULT}; the node is made for adults")
+
+
+def check_is_volume(volume: Volume) -> None:
+    if len(volume.slices) < _FEWEST_SLICES:
+        raise Declined(
+            f"a CT of fewer than {_FEWEST_SLICES} slices does not cover the lower sternum"
+        )
+    if np.median(np.diff(volume.levels)) > WIDEST_STEP:
+        raise Declined(f"the CT slices are more than {WIDEST_STEP} mm apart")

@@ -1,44 +1,32 @@
-"""From a dataset to findings and result objects. No network and no database."""
+"""From a dataset or a CT acquisition to findings. No network and no database."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from io import BytesIO
+from collections.abc import Sequence
 
+import numpy as np
 from pydicom import Dataset
 
 from dicom_node.analyses.anatomy.segmentation import segment
 from dicom_node.analyses.cardiothoracic import analysis as cardiothoracic
+from dicom_node.analyses.covid import analysis as covid
+from dicom_node.analyses.covid import radiomics
+from dicom_node.analyses.covid.classifier import Classifier
+from dicom_node.analyses.pectus import analysis as pectus
 from dicom_node.analyses.view.check import View, check_view
-from dicom_node.config import OUTPUTS, Config, Output
-from dicom_node.findings import Findings, Result, Unreadable
+from dicom_node.config import Config
+from dicom_node.findings import Declined, Findings, Unreadable
 from dicom_node.imaging.border import without_border
+from dicom_node.imaging.contrast import chest_wall
 from dicom_node.imaging.decoding import stored_values
 from dicom_node.imaging.files import PARSING_ERRORS
-from dicom_node.imaging.radiograph import Radiograph, load_radiograph
+from dicom_node.imaging.header import Header
+from dicom_node.imaging.picture import Picture
+from dicom_node.imaging.radiograph import load_radiograph
 from dicom_node.inference.backend import load_backend
-from dicom_node.pipeline.fingerprint import fingerprint
-from dicom_node.pipeline.plan import check_is_radiograph
-from dicom_node.results.report import build_report
-from dicom_node.results.segmentation import build_segmentation
-from dicom_node.results.source import repaired_header
-
-
-@dataclass(frozen=True, eq=False)
-class Examination:
-    dataset: Dataset
-    radiograph: Radiograph
-    findings: Findings
-    fingerprint: str
-
-    def results(self, outputs: Collection[Output] = OUTPUTS) -> dict[Output, Result]:
-        """Raises `Unreferable` if the image has no UIDs that a result could refer to."""
-        source = repaired_header(self.dataset)
-        results: dict[Output, Result] = {}
-        if "seg" in outputs and self.findings.segments:
-            results["seg"] = _encoded(build_segmentation(source, self.findings))
-        if "sr" in outputs:
-            results["sr"] = _encoded(build_report(source, self.findings))
-        return results
+from dicom_node.pipeline.acquisitions import Reconstruction
+from dicom_node.pipeline.examination import Examination
+from dicom_node.pipeline.fingerprint import fingerprint, volume_fingerprint
+from dicom_node.pipeline.plan import check_is_radiograph, check_is_volume
+from dicom_node.results import identity
 
 
 class Pipeline:
@@ -46,36 +34,62 @@ class Pipeline:
 
     def __init__(self, config: Config) -> None:
         self.backend = load_backend(config.inference)
-        self._thresholds = config.cardiothoracic
+        self._models, self._thresholds = self.backend.models, config.cardiothoracic
+        self._covid = Classifier(self._models["covid"], self.backend.bundles["covid"].tables())
 
     def close(self) -> None:
         self.backend.close()
 
+    def warm_up(self) -> None:
+        """Do now what would otherwise delay the first image."""
+        identity.warm_up()
+        radiomics.features(np.eye(9, dtype=np.float32) / 2, np.ones((9, 9), np.bool_))
+
     def examine(self, dataset: Dataset) -> Examination:
-        """Raises `Declined` or `Unreadable`, each with a reason for the operator."""
+        """A radiograph. Raises `Declined` or `Unreadable`, each with a reason for the operator."""
         try:
             check_is_radiograph(dataset)
             stored = stored_values(dataset)
             radiograph = load_radiograph(dataset, stored)
-            identity = fingerprint(dataset, stored)
+            known_by = fingerprint(dataset, stored)
         except PARSING_ERRORS as error:
             raise Unreadable("the DICOM header is damaged") from error
-        return Examination(dataset, radiograph, self._findings(radiograph), identity)
+        view = self.view_of(radiograph.picture, radiograph.header)
+        anatomy = segment(self._models["heart-lungs"], view.picture)
+        answers = (
+            cardiothoracic.analyse(radiograph, view, anatomy, self._thresholds),
+            covid.analyse(view, anatomy, self._covid),
+        )
+        findings = Findings(answers, self._versions("view", "heart-lungs", "covid"), view.notes)
+        return Examination(dataset, radiograph.picture, findings, known_by)
 
-    def view_of(self, radiograph: Radiograph) -> View:
-        picture = without_border(radiograph.picture)
-        return check_view(self.backend.models["view"], picture, radiograph.header)
+    def view_of(self, picture: Picture, header: Header) -> View:
+        return check_view(self._models["view"], without_border(picture), header)
 
-    def _findings(self, radiograph: Radiograph) -> Findings:
-        models = self.backend.models
-        view = self.view_of(radiograph)
-        anatomy = segment(models["heart-lungs"], view.picture)
-        answer = cardiothoracic.analyse(radiograph, view, anatomy, self._thresholds)
-        versions = {name: model.manifest.version for name, model in models.items()}
-        return Findings((answer,), versions, view.notes)
+    def examine_ct(
+        self, acquisition: Sequence[Reconstruction]
+    ) -> tuple[Reconstruction, Examination]:
+        """The first reconstruction that can be analysed. If none can, raises as the first did."""
+        problems = []
+        for reconstruction in acquisition:
+            try:
+                return reconstruction, self._examine_volume(reconstruction)
+            except (Declined, Unreadable) as problem:
+                problems.append(problem)
+        raise problems[0]
 
+    def _examine_volume(self, reconstruction: Reconstruction) -> Examination:
+        volume, models = reconstruction.volume, self._models
+        check_is_volume(volume)
+        answer = pectus.analyse(volume, reconstruction.name, models["chest-wall"], models["pectus"])
+        header, key = volume.slices[answer.image].header(), volume.hounsfield(answer.image)
+        return Examination(
+            header,
+            key.showing(chest_wall(key.pixels)),
+            Findings((answer,), self._versions("chest-wall", "pectus")),
+            volume_fingerprint(volume),
+            volume.slices,
+        )
 
-def _encoded(dataset: Dataset) -> Result:
-    file = BytesIO()
-    dataset.save_as(file, enforce_file_format=True)
-    return Result(dataset.SOPClassUID, dataset.SOPInstanceUID, file.getvalue())
+    def _versions(self, *names: str) -> dict[str, str]:
+        return {name: self._models[name].manifest.version for name in names}

@@ -1,7 +1,9 @@
 """The C-ECHO and C-STORE listener. It stores bytes as they come and decodes nothing."""
 
+import hashlib
 import logging
 import socket
+import uuid
 from collections.abc import Callable
 
 from pydicom import uid
@@ -11,7 +13,8 @@ from pynetdicom.dsutils import encode_file_meta
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from dicom_node.config import Listener
-from dicom_node.ledger.jobs import Jobs
+from dicom_node.findings import CT_CLASSES
+from dicom_node.ledger.jobs import Arrival, Jobs
 
 SUCCESS, OUT_OF_RESOURCES = 0x0000, 0xA700
 
@@ -77,14 +80,27 @@ class Receiver:
         try:
             head = b"\0" * 128 + b"DICM" + encode_file_meta(event.file_meta)
             parts = head, request.DataSet.getbuffer()
-            sop_class, sop_instance = request.AffectedSOPClassUID, request.AffectedSOPInstanceUID
-            job = self._jobs.receive(parts, str(sop_class), str(sop_instance), caller)
+            sop_class = str(request.AffectedSOPClassUID)
+            study = _ct_study(event) if sop_class in CT_CLASSES else None
+            arrival = Arrival(sop_class, str(request.AffectedSOPInstanceUID), caller, study)
+            job = self._jobs.receive(parts, arrival)
         except Exception:  # whatever it was, the sender must keep the object
             _log.exception("an object from %r could not be stored", caller)
             return OUT_OF_RESOURCES
         self._on_stored()
-        _log.info("job %d received from %r", job, caller)
+        _log.log(logging.DEBUG if study else logging.INFO, "job %d received from %r", job, caller)
         return SUCCESS
+
+
+def _ct_study(event: evt.Event) -> str:
+    """What a patient's CT study is known by in the ledger, which holds no names."""
+    try:
+        identity = [
+            event.dataset.get(key) for key in ("PatientID", "PatientName", "StudyInstanceUID")
+        ]
+    except Exception:  # a worker will say what is wrong with it
+        identity = [uuid.uuid4()]
+    return hashlib.sha256(repr(identity).encode(errors="replace")).hexdigest()
 
 
 def _log_refused_contexts(event: evt.Event) -> None:

@@ -1,15 +1,16 @@
-"""How a result says who made it and what it is."""
+"""How a result says whose it is, who made it and what it is."""
 
 import platform
 from datetime import datetime
-from typing import Any
+from io import BytesIO
 
+import highdicom as hd
 from pydicom import Dataset
-from pydicom.sr.coding import Code
-from pydicom.uid import ExplicitVRLittleEndian, generate_uid
+from pydicom.uid import ExplicitVRLittleEndian, SegmentationStorage, generate_uid
 
 from dicom_node import __version__
-from dicom_node.findings import DISCLAIMER, Concept, Findings
+from dicom_node.findings import DISCLAIMER, Findings, Result
+from dicom_node.results.source import Source
 
 PRODUCT = "dicom-node"
 DEVICE_UID = generate_uid(entropy_srcs=[PRODUCT, platform.node()])
@@ -19,30 +20,51 @@ def is_own_result(dataset: Dataset) -> bool:
     return bool(dataset.get("ManufacturerModelName") == PRODUCT)
 
 
-def coded(concept: Concept) -> Code:
-    return Code(concept.value, concept.scheme, concept.meaning)
+def new_uid() -> str:
+    return generate_uid(prefix=None)
 
 
 def model_versions(findings: Findings) -> list[str]:
     return [f"{name} {version}" for name, version in findings.models.items()]
 
 
-def new_series(number: int, content: str, findings: Findings) -> dict[str, Any]:
-    """The arguments that every highdicom object takes."""
+def new_series(
+    source: Source, findings: Findings, sop_class: str, modality: str, number: int, content: str
+) -> Dataset:
+    """The patient, study, series and equipment of a result."""
     now = datetime.now().replace(microsecond=0)
-    return {
-        "series_instance_uid": generate_uid(prefix=None),
-        "sop_instance_uid": generate_uid(prefix=None),
-        "series_number": number,
-        "instance_number": 1,
-        "series_description": f"AI {content} ({DISCLAIMER})",
-        "series_date": now.date(),
-        "series_time": now.time(),
-        "manufacturer": PRODUCT,
-        "manufacturer_model_name": PRODUCT,
-        "software_versions": [f"{PRODUCT} {__version__}", *model_versions(findings)],
-        "device_serial_number": DEVICE_UID[-16:],
-        "content_qualification": "RESEARCH",
-        "specific_character_set": "ISO_IR 192",
-        "transfer_syntax_uid": ExplicitVRLittleEndian,
-    }
+    dataset = hd.SOPClass(
+        study_instance_uid=source.identity.StudyInstanceUID,
+        series_instance_uid=new_uid(),
+        series_number=number,
+        sop_instance_uid=new_uid(),
+        sop_class_uid=sop_class,
+        instance_number=1,
+        modality=modality,
+        manufacturer=PRODUCT,
+        transfer_syntax_uid=ExplicitVRLittleEndian,
+        content_qualification="RESEARCH",
+        series_description=f"AI {content} ({DISCLAIMER})",
+        manufacturer_model_name=PRODUCT,
+        device_serial_number=DEVICE_UID[-16:],
+        series_date=now.date(),
+        series_time=now.time(),
+        specific_character_set="ISO_IR 192",
+    )
+    dataset.SoftwareVersions = [f"{PRODUCT} {__version__}", *model_versions(findings)]
+    dataset.update(source.identity)
+    # So that pydicom writes what `encoding.add` gives it without parsing it first.
+    dataset.set_original_encoding(False, True, ["UTF8"])
+    return dataset
+
+
+def finished(dataset: Dataset) -> Result:
+    file = BytesIO()
+    dataset.save_as(file, enforce_file_format=True)
+    uids = dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.SeriesInstanceUID
+    return Result(*map(str, uids), data=file.getvalue())
+
+
+def warm_up() -> None:
+    """highdicom loads its tables of the standard on first use. No patient should wait for that."""
+    hd.SOPClass("2.25.1", "2.25.1", 1, "2.25.1", SegmentationStorage, 1, "SEG")

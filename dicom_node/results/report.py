@@ -1,133 +1,164 @@
 """The findings as a TID 1500 measurement report, in the shape that OHIF can draw."""
 
-from collections.abc import Iterable, Sequence
-
-import highdicom as hd
-import numpy as np
-import pydicom
-from highdicom import sr
-from pydicom import Dataset
-from pydicom.sr.coding import Code
-from pydicom.uid import generate_uid
+from pydicom.uid import ComprehensiveSRStorage
 
 from dicom_node import __version__
-from dicom_node.findings import DISCLAIMER, PRIVATE_SCHEME, Finding, Findings, Length, Line
-from dicom_node.results.identity import DEVICE_UID, PRODUCT, coded, model_versions, new_series
+from dicom_node.findings import DISCLAIMER, PRIVATE_SCHEME, Concept, Finding, Findings, Result
+from dicom_node.results.content import (
+    CONTEXT,
+    MODIFIER,
+    code,
+    container,
+    holding,
+    number,
+    text,
+    uid,
+)
+from dicom_node.results.encoding import add, coded, item
+from dicom_node.results.identity import (
+    DEVICE_UID,
+    PRODUCT,
+    finished,
+    model_versions,
+    new_series,
+    new_uid,
+)
+from dicom_node.results.source import Source
 
-_TITLE = Code("126000", "DCM", "Imaging Measurement Report")
-_ENGLISH = sr.CodedConcept("en-US", "RFC5646", "English (United States)")
-_PROCEDURE_REPORTED = Code("121058", "DCM", "Procedure reported")
-_IMAGING_MEASUREMENTS = Code("126010", "DCM", "Imaging Measurements")
-_RADIOGRAPH = Code("43468-8", "LN", "XR unspecified body region")
-_DEVICE = sr.CodedConcept("121007", "DCM", "Device")
-_IMPRESSION = Code("121073", "DCM", "Impression")
-_COMMENT = Code("121106", "DCM", "Comment")
-_QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
-_LENGTH = Code("410668003", "SCT", "Length")
-_RATIO = Code("{ratio}", "UCUM", "ratio")
-_UNITS = {"mm": Code("mm", "UCUM", "mm"), "pixels": Code("{pixels}", "UCUM", "pixels")}
+_TITLE = Concept("126000", "DCM", "Imaging Measurement Report")
+_PROCEDURE_REPORTED = Concept("121058", "DCM", "Procedure reported")
+_RADIOGRAPH = Concept("43468-8", "LN", "XR unspecified body region")
+_CT = Concept("25045-6", "LN", "CT unspecified body region")
+_IMAGING_MEASUREMENTS = Concept("126010", "DCM", "Imaging Measurements")
+_GROUP = Concept("125007", "DCM", "Measurement Group")
+_TRACKING = Concept("112039", "DCM", "Tracking Identifier")
+_TRACKING_UID = Concept("112040", "DCM", "Tracking Unique Identifier")
+_FINDING = Concept("121071", "DCM", "Finding")
+_SITE = Concept("363698007", "SCT", "Finding Site")
+_PARAMETERS = Concept("111002", "DCM", "Algorithm Parameters")
+_IMPRESSION = Concept("121073", "DCM", "Impression")
+_COMMENT = Concept("121106", "DCM", "Comment")
+_QUALITATIVE_EVALUATIONS = Concept("C0034375", "UMLS", "Qualitative Evaluations")
+_LENGTH = Concept("410668003", "SCT", "Length")
+_UNITS = {
+    "mm": Concept("mm", "UCUM", "mm"),
+    "pixels": Concept("{pixels}", "UCUM", "pixels"),
+    "ratio": Concept("{ratio}", "UCUM", "ratio"),
+    "%": Concept("%", "UCUM", "%"),
+}
 _RULER = "Cornerstone3DTools@^0.1.0:Length"  # lets OHIF turn a line into an editable ruler
 
+_CONTEXT = (
+    code(
+        Concept("121049", "DCM", "Language of Content Item and Descendants"),
+        Concept("en-US", "RFC5646", "English (United States)"),
+        MODIFIER,
+    ),
+    code(Concept("121005", "DCM", "Observer Type"), Concept("121007", "DCM", "Device"), CONTEXT),
+    uid(Concept("121012", "DCM", "Device Observer UID"), DEVICE_UID),
+    text(Concept("121013", "DCM", "Device Observer Name"), PRODUCT, CONTEXT),
+    text(Concept("121014", "DCM", "Device Observer Manufacturer"), PRODUCT, CONTEXT),
+    text(Concept("121015", "DCM", "Device Observer Model Name"), PRODUCT, CONTEXT),
+)
+_ALGORITHM = (
+    text(Concept("111001", "DCM", "Algorithm Name"), PRODUCT, MODIFIER),
+    text(Concept("111003", "DCM", "Algorithm Version"), __version__, MODIFIER),
+)
 
-def build_report(source: Dataset, findings: Findings) -> Dataset:
-    groups = _Groups(source, findings)
-    device = sr.DeviceObserverIdentifyingAttributes(DEVICE_UID, PRODUCT, PRODUCT, PRODUCT)
-    # highdicom's MeasurementReport insists on a measurement, which an abstention does not have.
-    content: list[Dataset] = [
-        *sr.LanguageOfContentItemAndDescendants(_ENGLISH),
-        *sr.ObservationContext(None, sr.ObserverContext(_DEVICE, device)),
-        sr.CodeContentItem(_PROCEDURE_REPORTED, _RADIOGRAPH, "HAS CONCEPT MOD"),
-        _text(_IMPRESSION, findings.statement),
-    ]
-    if measured := [group[0] for answer in findings.answers for group in groups.of(answer)]:
-        content.append(_container(_IMAGING_MEASUREMENTS, measured))
-    # OHIF cannot load a measurement group that has no coordinates.
-    if unmeasured := [answer.verdict for answer in findings.answers if not answer.verdict.ratio]:
-        items = [
-            sr.CodeContentItem(coded(v.question), coded(v.answer), "CONTAINS") for v in unmeasured
-        ]
-        content.append(_container(_QUALITATIVE_EVALUATIONS, items))
-    models = f"Models: {', '.join(model_versions(findings))}."
-    for note in (*findings.all_notes, models, f"Unverified AI result: {DISCLAIMER}."):
-        content.append(_text(_COMMENT, note))
-    report = sr.ContainerContentItem(_TITLE, template_id="1500")
-    report.ContentSequence = pydicom.Sequence(content)
-    scheme = hd.coding_schemes.CodingSchemeIdentificationItem(PRIVATE_SCHEME, name=PRODUCT)
-    return sr.ComprehensiveSR(
-        evidence=[source],
-        content=report,
-        is_complete=True,
-        coding_schemes=[scheme],
-        **new_series(9001, "report", findings),
+
+def build_report(source: Source, findings: Findings, replaces: Result | None = None) -> Result:
+    report = new_series(source, findings, ComprehensiveSRStorage, "SR", 9001, "report")
+    study = report.StudyInstanceUID
+    evidence = source.instances(answer.image for answer in findings.answers)
+    add(
+        report,
+        ValueType="CONTAINER",
+        ConceptNameCodeSequence=coded(_TITLE),
+        **holding(_content(source, findings, replaces), "1500"),
+        CodingSchemeIdentificationSequence=[
+            item(CodingSchemeDesignator=PRIVATE_SCHEME, CodingSchemeName=PRODUCT)
+        ],
+        ReferencedPerformedProcedureStepSequence=[],
+        PerformedProcedureCodeSequence=[],
+        CurrentRequestedProcedureEvidenceSequence=_within(study, source.series_uid, evidence),
+        PredecessorDocumentsSequence=_predecessor(study, replaces) if replaces else None,
+        CompletionFlag="COMPLETE",
+        VerificationFlag="UNVERIFIED",
+        PreliminaryFlag="PRELIMINARY",
     )
+    return finished(report)
 
 
-class _Groups:
+def _content(source: Source, findings: Findings, replaces: Result | None) -> list[bytes]:
+    models = ", ".join(model_versions(findings))
+    content = [
+        *_CONTEXT,
+        code(_PROCEDURE_REPORTED, _CT if source.slices else _RADIOGRAPH, MODIFIER),
+        text(_IMPRESSION, findings.statement),
+    ]
+    if groups := [each for answer in findings.answers for each in _groups(source, answer, models)]:
+        content.append(container(_IMAGING_MEASUREMENTS, groups))
+    # OHIF cannot load a measurement group that has no coordinates.
+    if bare := [
+        x for answer in findings.answers if not answer.quantities for x in _verdicts(answer)
+    ]:
+        content.append(container(_QUALITATIVE_EVALUATIONS, bare))
+    notes = [*findings.all_notes, f"Models: {models}.", f"Unverified AI result: {DISCLAIMER}."]
+    if replaces:
+        notes.insert(
+            0, f"The series has changed: this replaces report {replaces.sop_instance_uid}."
+        )
+    return content + [text(_COMMENT, note) for note in notes]
+
+
+def _groups(source: Source, answer: Finding, models: str) -> list[bytes]:
     """One measurement group for each line, then one for the verdict."""
 
-    def __init__(self, source: Dataset, findings: Findings) -> None:
-        self._source = source
-        self._models = ", ".join(model_versions(findings))
+    def group(identifier: str, *content: bytes) -> bytes:
+        tracking = text(_TRACKING, identifier, CONTEXT), uid(_TRACKING_UID, new_uid())
+        return container(_GROUP, [*tracking, *content], "1501")
 
-    def of(self, answer: Finding) -> list[sr.MeasurementsAndQualitativeEvaluations]:
-        groups = [self._length(length) for length in answer.lengths]
-        if answer.verdict.ratio:
-            groups.append(self._verdict(answer, answer.verdict.ratio))
-        return groups
-
-    def _length(self, length: Length) -> sr.MeasurementsAndQualitativeEvaluations:
-        coordinates = self._coordinates([length.line])
-        group = sr.MeasurementsAndQualitativeEvaluations(
-            sr.TrackingIdentifier(generate_uid(prefix=None), _RULER),
-            finding_type=coded(length.concept),
-            finding_sites=[sr.FindingSite(coded(length.site))],
-            algorithm_id=self._algorithm(),
-            measurements=[
-                sr.Measurement(
-                    _LENGTH, length.value, _UNITS[length.unit], referenced_coordinates=coordinates
-                )
-            ],
+    image = source.reference(answer.image)
+    algorithm = *_ALGORITHM, text(_PARAMETERS, models, MODIFIER)
+    groups = [
+        group(
+            _RULER,
+            code(_FINDING, length.concept),
+            code(_SITE, length.site, MODIFIER),
+            *algorithm,
+            number(_LENGTH, length.value, _UNITS[length.unit], [length.line], image),
+            text(_COMMENT, length.comment),
         )
-        group[0].ContentSequence.append(_text(_COMMENT, length.comment))
-        return group
-
-    def _verdict(self, answer: Finding, ratio: object) -> sr.MeasurementsAndQualitativeEvaluations:
-        coordinates = self._coordinates(ratio.lines)
-        measurement = sr.Measurement(
-            coded(ratio.concept), ratio.value, _RATIO, referenced_coordinates=coordinates
+        for length in answer.lengths
+    ]
+    if answer.quantities:
+        verdict = group(
+            next(iter(answer.verdicts)).meaning,
+            *algorithm,
+            *(text(_PARAMETERS, parameter, MODIFIER) for parameter in answer.parameters),
+            *(
+                number(q.concept, q.value, _UNITS[q.unit], q.shapes, image)
+                for q in answer.quantities
+            ),
+            *_verdicts(answer),
+            text(_COMMENT, answer.statement),  # OHIF shows comments, and never a coded evaluation
         )
-        verdict = answer.verdict
-        group = sr.MeasurementsAndQualitativeEvaluations(
-            sr.TrackingIdentifier(generate_uid(prefix=None), ratio.concept.meaning),
-            algorithm_id=self._algorithm(f"threshold {ratio.threshold:.2f}"),
-            measurements=[measurement],
-            qualitative_evaluations=[
-                sr.QualitativeEvaluation(coded(verdict.question), coded(verdict.answer))
-            ],
-        )
-        # OHIF shows comments, and never a coded evaluation.
-        group[0].ContentSequence.append(_text(_COMMENT, answer.statement))
-        return group
-
-    def _algorithm(self, *parameters: str) -> sr.AlgorithmIdentification:
-        return sr.AlgorithmIdentification(PRODUCT, __version__, [self._models, *parameters])
-
-    def _coordinates(self, lines: Iterable[Line]) -> list[sr.CoordinatesForMeasurement]:
-        return [
-            sr.CoordinatesForMeasurement(
-                "POLYLINE",
-                np.array(line),
-                sr.SourceImageForRegion(self._source.SOPClassUID, self._source.SOPInstanceUID),
-            )
-            for line in lines
-        ]
+        groups.append(verdict)
+    return groups
 
 
-def _container(name: Code, items: Sequence[Dataset]) -> sr.ContainerContentItem:
-    container = sr.ContainerContentItem(name, relationship_type="CONTAINS")
-    container.ContentSequence = pydicom.Sequence(items)
-    return container
+def _verdicts(answer: Finding) -> list[bytes]:
+    return [code(question, value) for question, value in answer.verdicts.items()]
 
 
-def _text(name: Code, text: str) -> sr.TextContentItem:
-    return sr.TextContentItem(name, text, "CONTAINS")
+def _predecessor(study: str, earlier: Result) -> list[bytes]:
+    instance = item(
+        ReferencedSOPClassUID=earlier.sop_class_uid,
+        ReferencedSOPInstanceUID=earlier.sop_instance_uid,
+    )
+    return _within(study, earlier.series_instance_uid, [instance])
+
+
+def _within(study: str, series: str, instances: list[bytes]) -> list[bytes]:
+    in_series = item(SeriesInstanceUID=series, ReferencedSOPSequence=instances)
+    return [item(StudyInstanceUID=study, ReferencedSeriesSequence=[in_series])]

@@ -1,40 +1,36 @@
-"""One job, from its spooled file to its commit."""
+"""One job, from its spooled files to its commit."""
 
 from dataclasses import dataclass
 
-from pydicom import Dataset
-
-from dicom_node.config import Destination
+from dicom_node.config import Config
 from dicom_node.findings import Declined, Unreadable
-from dicom_node.ledger.jobs import Job, Jobs
+from dicom_node.ledger.jobs import Ending, Job, Jobs
 from dicom_node.ledger.tables import State
 from dicom_node.pipeline import Pipeline, Unreferable, read_dicom
+from dicom_node.work.ct_study import examine_study
+from dicom_node.work.reports import refusal, report_of
 
 
 @dataclass(frozen=True)
 class JobRunner:
     jobs: Jobs
     pipeline: Pipeline
-    destinations: tuple[Destination, ...]
+    config: Config
 
     def run(self, job: Job) -> str:
         """Returns how it ended, for the log. Whatever this raises is worth another try."""
-        study = None
-        try:
-            dataset = read_dicom(job.path)
-            study = str(dataset.get("StudyInstanceUID") or "") or None
-            return self._report(job, dataset, study)
-        except (Declined, Unreadable, Unreferable) as reason:
-            state = State.DECLINED if isinstance(reason, Declined) else State.FAILED
-            self.jobs.close(job, study, state, str(reason))
-            return f"{state}: {reason}"
+        if job.ct_study:
+            ending = examine_study(job, self.jobs, self.pipeline, self.config)
+        else:
+            ending = self._examine_object(job)
+        state = self.jobs.end(job, ending)
+        return f"{state}: {ending.reason}" if state in (State.DECLINED, State.FAILED) else state
 
-    def _report(self, job: Job, dataset: Dataset, study: str | None) -> State:
-        examination = self.pipeline.examine(dataset)
-        wanted = {output for destination in self.destinations for output in destination.outputs}
-        addressed = {
-            result: [each.name for each in self.destinations if output in each.outputs]
-            for output, result in examination.results(wanted).items()
-        }
-        content = examination.findings.as_json()
-        return self.jobs.report(job, study, examination.fingerprint, content, addressed)
+    def _examine_object(self, job: Job) -> Ending:
+        (received,), study = self.jobs.received(job), None
+        try:
+            dataset = read_dicom(received.path)
+            study = str(dataset.get("StudyInstanceUID") or "") or None
+            return Ending(study, [report_of(self.pipeline.examine(dataset), self.config)])
+        except (Declined, Unreadable, Unreferable) as problem:
+            return refusal(Ending(study), problem)

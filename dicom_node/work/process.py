@@ -13,7 +13,7 @@ import cv2
 from dicom_node.config import Config
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.jobs import Jobs
-from dicom_node.pipeline import InferenceError, Pipeline, warm_up
+from dicom_node.pipeline import InferenceError, Pipeline
 from dicom_node.work.job import JobRunner
 from dicom_node.work.worker import Reply
 
@@ -32,8 +32,8 @@ def serve_jobs(config: Config, node: Connection) -> None:
     except InferenceError as error:
         node.send(Reply(False, str(error)))
         return
-    warm_up()
-    runner = JobRunner(Jobs(Ledger(config.data_dir)), pipeline, config.destinations)
+    pipeline.warm_up()
+    runner = JobRunner(Jobs(Ledger(config.data_dir)), pipeline, config)
     with closing(pipeline), suppress(EOFError, ConnectionError):
         node.send(Reply(True, str(pipeline.backend)))
         while True:

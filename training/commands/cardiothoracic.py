@@ -19,6 +19,7 @@ from training.commands.options import (
     Seed,
     Start,
     Steps,
+    one_of,
 )
 from training.data.cases import for_training, radiographs, to_decline
 from training.evaluation.comparisons import compare_methods, compare_unseen_kinds
@@ -33,19 +34,11 @@ app = typer.Typer()
 _NAMES = [*METHODS, direct.NAME]
 
 
-def _known(names: str | list[str] | None) -> str | list[str] | None:
-    if unknown := set([names] if isinstance(names, str) else names or ()) - set(_NAMES):
-        raise typer.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(_NAMES)}")
-    return names
-
-
 @app.command()
 def segmentation(
     data: Data,
     out: Out,
-    method: Annotated[
-        str, typer.Option(callback=_known, help=", ".join(_NAMES))
-    ] = "pyramid-self-training",
+    method: Annotated[str, one_of(_NAMES)] = "pyramid-self-training",
     steps: Steps = 4000,
     core_minutes: Minutes = None,
     seed: Seed = 0,
@@ -103,7 +96,7 @@ def compare(
     data: Data,
     out: Out,
     leave_out: Annotated[list[str], typer.Option(help="A site to measure on. Repeatable.")],
-    method: Annotated[list[str] | None, typer.Option(callback=_known, help="Default: all.")] = None,
+    method: Annotated[list[str] | None, one_of(_NAMES)] = None,
     core_minutes: float = 4,
     seed: Seed = 0,
 ) -> None:

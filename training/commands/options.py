@@ -1,7 +1,8 @@
 """The options that commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,3 +27,15 @@ HeartLungs = Annotated[Path, typer.Option(help="The heart and lung model to use.
 
 
 Backbone = Annotated[str, typer.Option(help="Any convolutional model of timm.")]
+Folds = Annotated[int, typer.Option(min=2)]
+Report = Annotated[Path, typer.Option(help="The folder for tables and pictures.")]
+Models = Annotated[list[Path] | None, typer.Option(help="In place of a shipped one. Repeatable.")]
+
+
+def one_of(names: Sequence[str]) -> Any:
+    def check(chosen: str | list[str] | None) -> str | list[str] | None:
+        if unknown := set([chosen] if isinstance(chosen, str) else chosen or ()) - set(names):
+            raise typer.BadParameter(f"{', '.join(unknown)}: choose from {', '.join(names)}")
+        return chosen
+
+    return typer.Option(callback=check, help=", ".join(names))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dicom_node.analyses.covid.classifier import CLASSES, COVID
+from dicom_node.analyses.covid.classifier import COVID
 from dicom_node.analyses.covid.heads import Array
 from dicom_node.imaging.picture import Pixels
 from dicom_node.inference.bundle import Bundle
@@ -15,6 +15,7 @@ from training.covid.generation import generate
 from training.covid.image_branch import Recipe
 from training.covid.subtypes import SUBTYPES, Subtypes, fit_subtypes
 from training.covid.super_resolution import enlarger
+from training.data.cases import class_numbers
 from training.loop import Run
 
 _SMALL = 300  # pixels across the lungs: the size that the paper would refuse
@@ -32,7 +33,7 @@ def train_image_branch(
     pilot = image_branch.train(chests, run.part("pilot"), Recipe(recipe.backbone))
     regions = [chest.region().pixels for chest in chests]
     probabilities, features = image_branch.read(pilot, regions)
-    classes = class_numbers(chests)
+    classes = class_numbers([chest.case for chest in chests])
     subtypes = subtypes_of(features, classes, probabilities, run.part("subtypes"))
     ranks = subtypes.ranks(features, classes)
     generated = []
@@ -42,12 +43,6 @@ def train_image_branch(
         generated = _scarce(candidates, recipe.generated, ranks[classes == COVID], pilot, subtypes)
     groups = np.where(classes < 0, 0, ranks).tolist() if recipe.balance_subtypes else ()
     return image_branch.train(chests, run, recipe, groups, generated)
-
-
-def class_numbers(chests: Sequence[Chest]) -> Array:
-    """-1 where there is no label."""
-    numbers: dict[str, int] = {name: number for number, name in enumerate(CLASSES)}
-    return np.array([numbers.get(chest.case.label, -1) for chest in chests])
 
 
 def subtypes_of(features: Array, classes: Array, probabilities: Array, run: Run) -> Subtypes:

@@ -12,8 +12,8 @@ from training.covid import image_branch, radiomics_branch
 from training.covid.chests import Chest, find_lungs, limits, possible_classes, without_duplicates
 from training.covid.fusion import fit_fusion, operating_point
 from training.covid.image_branch import Recipe
-from training.covid.options import class_numbers, subtypes_of, train_image_branch
-from training.data.cases import Case, DataError, for_training
+from training.covid.options import subtypes_of, train_image_branch
+from training.data.cases import Case, DataError, class_numbers, for_training
 from training.data.splits import Fold, inner_fold_of
 from training.export import with_tables
 from training.loop import Run
@@ -76,7 +76,7 @@ def train(
     bundle = train_image_branch(chests, run, recipe, heart_lungs)
     dense = radiomics_branch.train(chests, run.part("radiomics"), recipe.second_bin_width)
     _, features = image_branch.read(bundle, regions)
-    subtypes = subtypes_of(features, class_numbers(chests), probabilities, run.part("subtypes"))
+    subtypes = subtypes_of(features, class_numbers(cases), probabilities, run.part("subtypes"))
     tables = {
         **dense.tables("radiomics"),
         **fusion.tables("fusion"),

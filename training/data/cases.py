@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from dicom_node.analyses.covid.classifier import CLASSES
 from dicom_node.imaging.picture import Mask, Picture
 from training.data.splits import Fold, fold_of, site_of
 
@@ -98,6 +99,12 @@ def for_training(
     if unknown := set(leave_out) - sites:
         raise DataError(f"cannot leave out {', '.join(unknown)}: choose from {sorted(sites)}")
     return [case for case in cases if case.fold in folds and case.site not in leave_out]
+
+
+def class_numbers(cases: Sequence[Case]) -> NDArray[np.intp]:
+    """In the order of the COVID-19 classes; -1 where there is no label."""
+    numbers: dict[str, int] = {name: number for number, name in enumerate(CLASSES)}
+    return np.array([numbers.get(case.label, -1) for case in cases], np.intp)
 
 
 def _patient_in(picture_id: str) -> str:

@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from dicom_node.imaging.picture import Box
 from training.data.cases import read_mask
 from training.evaluation.statistics import Values, auc, correlation, estimate, icc, mean, share
+from training.evaluation.tables import Cells
 from training.evaluation.trials import Trial
-
-Cells = dict[str, str]
 
 
 def _ratios(trials: Sequence[Trial]) -> tuple[list[str], Values, Values]:

@@ -19,8 +19,9 @@ from dicom_node.inference.bundle import Bundle
 from dicom_node.inference.onnx_runtime import OnnxRuntimeModel
 from training.data.cases import ADULT_FRONTAL, Case, for_training
 from training.evaluation.overlap import mask_overlaps
-from training.evaluation.report import refusal_cells, table
+from training.evaluation.report import refusal_cells
 from training.evaluation.statistics import auc, estimate, mean
+from training.evaluation.tables import table
 from training.evaluation.trials import pipeline_with, run_trials
 from training.loop import Run
 from training.segmentation import direct

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from tqdm import tqdm
 
+from dicom_node.findings import Cardiothoracic
 from dicom_node.pipeline import Pipeline
 from training.data.cases import read_grey
 from training.data.dicom import as_radiograph
@@ -48,7 +49,9 @@ def invariance_rows(pipeline: Pipeline, trials: Sequence[Trial]) -> dict[str, di
     originals = [(read_grey(t.case.image), t.finding.ctr) for t in trials if t.finding]
     rows = {}
     for name, form in tqdm(FORMS.items(), "other forms", leave=False):
-        findings = [(examine(pipeline, form(grey))[0], ctr) for grey, ctr in originals]
+        findings = [
+            (examine(pipeline, form(grey))[0].of(Cardiothoracic), ctr) for grey, ctr in originals
+        ]
         moves = [abs(finding.ctr - ctr) for finding, ctr in findings if finding]
         rows[name] = {
             "Still given a CTR": share([finding is not None for finding, _ in findings]),

@@ -1,7 +1,7 @@
 """The evaluation of a pipeline, as Markdown tables and a plot."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dicom_node.pipeline import Pipeline
@@ -9,31 +9,15 @@ from training.data.cases import ADULT_FRONTAL, Case
 from training.evaluation import cardiothoracic
 from training.evaluation.invariance import invariance_rows
 from training.evaluation.statistics import share
+from training.evaluation.tables import Groups, grouped, table
 from training.evaluation.trials import Trial, left_out_of, run_trials
 
 _INVARIANCE_PICTURES = 120
 
-Groups = dict[str, list[Trial]]
-
-
-def table(title: str, rows: Mapping[str, Mapping[str, str]]) -> str:
-    columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
-    lines = [["", *columns], ["---"] * (len(columns) + 1)]
-    lines += [[name, *(cells.get(c, "") for c in columns)] for name, cells in rows.items()]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def grouped(trials: Iterable[Trial], key: Callable[[Case], str]) -> Groups:
-    """Trials with an empty key are in no group."""
-    groups = defaultdict(list)
-    for trial in trials:
-        groups[key(trial.case)].append(trial)
-    return {name: groups[name] for name in sorted(groups) if name}
-
 
 def evaluate(pipeline: Pipeline, cases: Sequence[Case], out: Path) -> str:
     """On the test fold, and on every patient of a site that all of the models left out."""
-    left_out = left_out_of(pipeline)
+    left_out = left_out_of(pipeline, "view", "heart-lungs")
     cases = [case for case in cases if case.fold == "test" or case.site in left_out]
     frontals = [case for case in cases if case.kind == ADULT_FRONTAL]
     trials = run_trials(pipeline, frontals)

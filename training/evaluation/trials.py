@@ -8,7 +8,7 @@ from pydicom import Dataset
 from tqdm import tqdm
 
 from dicom_node.config import Config, Inference
-from dicom_node.findings import Cardiothoracic, Declined
+from dicom_node.findings import Cardiothoracic, Covid, Declined, Findings
 from dicom_node.pipeline import Pipeline
 from training.data.cases import Case, read_grey
 from training.data.dicom import as_radiograph
@@ -19,28 +19,29 @@ from training.evaluation.overlap import mask_overlaps
 class Trial:
     case: Case
     finding: Cardiothoracic | None
-    refusal: str  # why there is no finding
+    refusal: str  # why there is no CTR
     overlaps: dict[str, float]
+    covid: Covid | None
 
 
 def pipeline_with(models: Iterable[Path]) -> Pipeline:
     return Pipeline(Config(inference=Inference(models=tuple(models))))
 
 
-def left_out_of(pipeline: Pipeline) -> set[str]:
-    """The sites that none of the pipeline's models has seen."""
-    manifests = (model.manifest for model in pipeline.backend.models.values())
+def left_out_of(pipeline: Pipeline, *models: str) -> set[str]:
+    """The sites that none of these models has seen."""
+    manifests = (pipeline.backend.models[name].manifest for name in models)
     return set.intersection(*(set(each.training["left_out"].split()) for each in manifests))
 
 
-def examine(pipeline: Pipeline, dataset: Dataset) -> tuple[Cardiothoracic | None, str]:
+def examine(pipeline: Pipeline, dataset: Dataset) -> tuple[Findings, str]:
+    """Also says why there is no CTR."""
     try:
         findings = pipeline.examine(dataset).findings
     except Declined as reason:
-        return None, f"declined: {reason}"
-    if isinstance(answer := findings.answers[0], Cardiothoracic):
-        return answer, ""
-    return None, f"abstained: {findings.abstained[answer.analysis]}"
+        return Findings((), {}), f"declined: {reason}"
+    abstention = findings.abstained.get("cardiothoracic")
+    return findings, f"abstained: {abstention}" if abstention else ""
 
 
 def run_trials(pipeline: Pipeline, cases: Sequence[Case], view: str | None = None) -> list[Trial]:
@@ -49,12 +50,13 @@ def run_trials(pipeline: Pipeline, cases: Sequence[Case], view: str | None = Non
     trials = []
     for case in tqdm(cases, "evaluating", leave=False, mininterval=5):
         header = case.view if view is None else view
-        finding, refusal = examine(
+        findings, refusal = examine(
             pipeline, as_radiograph(read_grey(case.image), ViewPosition=header)
         )
-        overlaps = {}
+        finding, overlaps = findings.of(Cardiothoracic), {}
         if finding:
             heart, lungs = (segment.mask for segment in finding.segments)
             overlaps = mask_overlaps(case, heart, lungs, convention)
-        trials.append(Trial(case, finding and replace(finding, segments=()), refusal, overlaps))
+            finding = replace(finding, segments=())
+        trials.append(Trial(case, finding, refusal, overlaps, findings.of(Covid)))
     return trials

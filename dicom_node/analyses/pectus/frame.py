@@ -30,9 +30,12 @@ class Frame:
         turn = np.array([[cos, -sin, self.x], [sin, cos, self.y], [0, 0, 1]])
         return np.asarray(turn @ scaling(pixel, pixel) @ shift(-size / 2, -size / 2))
 
+    def to_source(self, volume: Volume, index: int, size: int) -> Affine:
+        return np.asarray(np.linalg.inv(volume.slices[index].to_patient) @ self.to_patient(size))
+
     def view(self, volume: Volume, index: int, size: int) -> Picture:
-        to_source = np.linalg.solve(volume.slices[index].to_patient, self.to_patient(size))
-        return volume.hounsfield(index).resampled(np.asarray(to_source, float), (size, size), AIR)
+        to_source = self.to_source(volume, index, size)
+        return volume.hounsfield(index).resampled(to_source, (size, size), AIR)
 
     def turned(self, angle: float) -> Self:
         return replace(self, angle=self.angle + angle)

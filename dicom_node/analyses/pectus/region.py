@@ -30,6 +30,7 @@ class Level:
 @dataclass(frozen=True, eq=False)
 class SternalRegion:
     levels: list[Level]  # from the head down
+    frame: Frame
     pixel_mm: float
 
     @property
@@ -46,9 +47,8 @@ class SternalRegion:
         return self.levels[int(np.argmax(depths - (8 * away if depths.max() < 5 else 0)))]
 
 
-def find_region(volume: Volume, model: Model) -> SternalRegion:
+def find_region(volume: Volume, survey: Survey, model: Model) -> SternalRegion:
     """Raises `Declined` if the scan does not show it, and `Abstained` if it cannot be measured."""
-    survey = Survey.of(volume)
     frame = _upright(volume, survey, model)
     looks: dict[int, Landmarks] = {}
 
@@ -66,7 +66,7 @@ def find_region(volume: Volume, model: Model) -> SternalRegion:
         run = _longest_run([(index, look(index)) for index in fine])
     if any(map(_shows_bar, looks.values())):
         raise Abstained("a repair bar or other long metal lies at the front of the chest")
-    region = SternalRegion(run, frame.side / model.manifest.size)
+    region = SternalRegion(run, frame, frame.side / model.manifest.size)
     _check_covered(volume, survey, region)
     return region
 

@@ -71,14 +71,17 @@ class Slice:
         origin = self.origin
         return origin if isinstance(origin, Dataset) else read_dicom(origin, pixels=False)
 
-    def hounsfield(self) -> Picture:
+    def stored(self) -> NDArray[Any]:
         origin = self.origin
         # Of a multi-frame file only this frame is read.
         dataset = read_dicom(origin) if isinstance(origin, Path) and not self.frame else origin
         stored = stored_values(dataset, (self.frame or 1) - 1)
         if stored.shape != self.shape:
             raise Unreadable("a CT slice is in colour, or not of the size that its header states")
-        slope, intercept = self.rescale
+        return stored
+
+    def hounsfield(self) -> Picture:
+        stored, (slope, intercept) = self.stored(), self.rescale
         values = stored * np.float32(slope) + np.float32(intercept)
         # Padding must not be averaged into its neighbours, and is not always below air.
         if self.padding is not None and not AIR < self.padding * slope + intercept < 3000:
@@ -88,7 +91,10 @@ class Slice:
 
 
 def is_ct(dataset: Dataset) -> bool:
-    return dataset.get("SOPClassUID") in CT_CLASSES
+    try:
+        return dataset.get("SOPClassUID") in CT_CLASSES
+    except PARSING_ERRORS as error:
+        raise Unreadable("the DICOM header is damaged") from error
 
 
 def slices_of(dataset: Dataset, origin: Path | Dataset) -> list[Slice]:

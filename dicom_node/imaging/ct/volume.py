@@ -1,6 +1,5 @@
 """One pass of the scanner through the patient."""
 
-import hashlib
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -49,12 +48,3 @@ class Volume:
             if steps[index] > 1.5 * usual and not in_turn:
                 gaps.append(float(steps[index]))
         return max(gaps, default=None)
-
-    def digest(self) -> bytes:
-        """Of every slice's place, and of the pixels that were looked at."""
-        digest = hashlib.sha256()
-        for each in self.slices:
-            digest.update(repr((each.sop_instance_uid, each.frame, each.position)).encode())
-        for index in sorted(self._decoded):
-            digest.update(self._decoded[index].pixels.data)
-        return digest.digest()

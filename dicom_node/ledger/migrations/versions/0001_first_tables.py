@@ -23,28 +23,31 @@ def _queue_columns() -> list[sa.Column[Any]]:
 
 def upgrade() -> None:
     op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("study_instance_uid", sa.Text, index=True),
+        sa.Column("ct_study", sa.String(64), index=True),
+        *_queue_columns(),
+    )
+    for column in ("due_at", "state"):
+        op.create_index(f"ix_jobs_{column}", "jobs", [column])
+    op.create_table(
         "instances",
         sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), nullable=False, index=True),
         sa.Column("file", sa.String(64), index=True),
         sa.Column("sop_class_uid", sa.Text, nullable=False),
         sa.Column("sop_instance_uid", sa.Text, nullable=False),
-        sa.Column("study_instance_uid", sa.Text, index=True),
         sa.Column("calling_ae_title", sa.Text, nullable=False),
         sa.Column("received_at", sa.Double, nullable=False),
     )
     op.create_table(
-        "jobs",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("instance_id", sa.Integer, sa.ForeignKey("instances.id"), nullable=False),
-        *_queue_columns(),
-    )
-    for column in ("instance_id", "due_at", "state"):
-        op.create_index(f"ix_jobs_{column}", "jobs", [column])
-    op.create_table(
         "findings",
-        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), primary_key=True),
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), nullable=False, index=True),
         sa.Column("fingerprint", sa.String(64), nullable=False, unique=True),
         sa.Column("content", sa.JSON, nullable=False),
+        sa.Column("basis", sa.JSON),
     )
     op.create_table(
         "outbox",
