@@ -22,7 +22,7 @@ def test_paths_folders_and_datasets_give_typed_findings(tmp_path, usual):
 def test_no_result_is_overwritten(analyzer, tmp_path):
     image = chest()
     first, second = (analyzer.analyze(image, tmp_path, overlay=True).outputs for _ in range(2))
-    assert len(first) == 3
+    assert len(first) == 4
     assert sorted(tmp_path.iterdir()) == sorted(first + second)
 
 

@@ -31,7 +31,7 @@ for commands in (cardiothoracic, covid, pectus):
 
 @app.command()
 def evaluate(data: Data, out: Report, model: Models = None) -> None:
-    """Measure the CTR and the view check through the whole pipeline, on patients kept out of training."""
+    """Measure the CTR and the view check through the whole pipeline, on patients kept out."""
     with closing(pipeline_with(model or ())) as pipeline:
         print(report.evaluate(pipeline, radiographs(data) + to_decline(data), out))
 

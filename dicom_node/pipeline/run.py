@@ -43,7 +43,7 @@ class Pipeline:
     def warm_up(self) -> None:
         """Do now what would otherwise delay the first image."""
         identity.warm_up()
-        radiomics.features(np.eye(9, dtype=np.float32) / 2, np.ones((9, 9), np.bool_))
+        radiomics.features(np.zeros((9, 9), np.float32), np.ones((9, 9), np.bool_))
 
     def examine(self, dataset: Dataset) -> Examination:
         """A radiograph. Raises `Declined` or `Unreadable`, each with a reason for the operator."""

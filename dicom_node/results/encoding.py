@@ -24,7 +24,7 @@ _LONG = {"SQ", "UT"}
 
 def item(**attributes: Value) -> bytes:
     """By keyword. A sequence is a list of items, and an attribute that is None is left out."""
-    parts = []
+    parts: list[bytes] = []
     for (tag, vr), value in sorted((_entry(k), v) for k, v in attributes.items() if v is not None):
         data, layout = _encoded(vr, value), "<HH2s2xI" if vr in _LONG else "<HH2sH"
         parts += struct.pack(layout, tag >> 16, tag & 0xFFFF, vr.encode(), len(data)), data

@@ -33,7 +33,7 @@ def new_series(
 ) -> Dataset:
     """The patient, study, series and equipment of a result."""
     now = datetime.now().replace(microsecond=0)
-    dataset = hd.SOPClass(
+    dataset: Dataset = hd.SOPClass(
         study_instance_uid=source.identity.StudyInstanceUID,
         series_instance_uid=new_uid(),
         series_number=number,
@@ -62,7 +62,7 @@ def finished(dataset: Dataset) -> Result:
     file = BytesIO()
     dataset.save_as(file, enforce_file_format=True)
     uids = dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.SeriesInstanceUID
-    return Result(*map(str, uids), data=file.getvalue())
+    return Result(*uids, file.getvalue())
 
 
 def warm_up() -> None:

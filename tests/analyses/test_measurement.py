@@ -30,6 +30,7 @@ def phantom(heart_x=138.0, heart_half=50.0, lean=0.0, left_lung=1.0, opacity=0.0
         lungs = np.minimum(ribs, 2 * (abs(X - 128 - apices) - 8))
     lungs = np.minimum(lungs, -heart)
     grey = np.where(lungs > 0, 0.2 + opacity * (X > 128) * (Y > 110), 0.7).astype(np.float32)
+    heart /= 5 if opacity else 1  # the model is less sure of a border that it cannot see
     return Anatomy(Picture(grey), Picture(heart), Picture(lungs))
 
 

@@ -49,7 +49,7 @@ def test_table_csv_and_overlay_keep_text_as_text(usual):
         measured, declined = csv.DictReader(file)
     assert (measured["file"], float(measured["ctr"])) == ("'=1+[bold]1?[2J.dcm", usual.ctr)
     assert (declined["status"], declined["ctr"]) == ("declined", "")
-    (overlay,) = Path("out").glob("*.png")
+    (overlay,) = Path("out").glob("*.overlay.png")
     blue, _, red = cv2.split(cv2.imread(str(overlay)).astype(int))
     assert (red - blue > 100).any()
     assert (blue - red > 100).any()

@@ -4,26 +4,28 @@ import pytest
 
 from dicom_node.findings import Result
 from dicom_node.ledger.housekeeping import expire, recover
-from dicom_node.ledger.jobs import MOST_FAILURES, Jobs
+from dicom_node.ledger.jobs import MOST_FAILURES, Arrival, Ending, Jobs, Report
 from dicom_node.ledger.outbox import Outbox
 from dicom_node.ledger.queue import LeaseLost
 from dicom_node.ledger.tables import State
 
-RESULTS = {Result("1.2", "1.2.3", b"result"): ["pacs"]}
+RESULTS = {Result("1.2", "1.2.3", "1.2.4", b"result"): ["pacs"]}
+REPORTED = Ending("study", [Report("a", {}, RESULTS)])
+DECLINED = Ending("study", otherwise=State.DECLINED, reason="a lateral")
 
 
 @pytest.fixture
 def jobs(ledger):
-    return Jobs(ledger)
+    return Jobs(ledger, quiet_seconds=3)
 
 
-def receive(jobs):
-    return jobs.receive([b"an ", b"image"], "1.2", "../1.2.3", "PACS")
+def receive(jobs, ct_study=None):
+    return jobs.receive([b"an ", b"image"], Arrival("1.2", "../1.2.3", "PACS", ct_study))
 
 
-def analysed(jobs, fingerprint="a", study="study"):
+def analysed(jobs):
     receive(jobs)
-    return jobs.report(jobs.claim(10), study, fingerprint, {}, RESULTS)
+    return jobs.end(jobs.claim(10), REPORTED)
 
 
 def deliver(ledger):
@@ -39,7 +41,7 @@ def test_racing_workers_claim_each_job_once(jobs):
     with ThreadPoolExecutor(6) as pool:
         claimed = [job for job in pool.map(jobs.claim, [10] * 40) if job]
     assert sorted(job.lease.id for job in claimed) == received
-    assert claimed[0].path.read_bytes() == b"an image"
+    assert jobs.received(claimed[0])[0].path.read_bytes() == b"an image"
 
 
 def test_a_stale_holder_commits_nothing(ledger, jobs):
@@ -49,10 +51,10 @@ def test_a_stale_holder_commits_nothing(ledger, jobs):
     ledger.clock.now += 11
     fresh = jobs.claim(10)
     with pytest.raises(LeaseLost):
-        jobs.report(stale, "study", "a", {}, RESULTS)
+        jobs.end(stale, REPORTED)
     assert deliver(ledger) == 0
-    assert ledger.spool.names() == {fresh.path.name}
-    assert jobs.report(fresh, "study", "a", {}, RESULTS) == State.ANALYSED
+    assert ledger.spool.names() == {jobs.received(fresh)[0].path.name}
+    assert jobs.end(fresh, REPORTED) == State.ANALYSED
     assert deliver(ledger) == 1
 
 
@@ -73,7 +75,7 @@ def test_recovery_voids_leases_and_removes_only_orphans(ledger, jobs):
     assert recover(ledger) == (1, 1)
     assert ledger.spool.names() == kept
     with pytest.raises(LeaseLost):
-        jobs.close(before, None, State.DECLINED, "too late")
+        jobs.end(before, DECLINED)
     assert jobs.claim(10).lease.id == before.lease.id
 
 
@@ -90,7 +92,7 @@ def test_retries_back_off_to_a_limit(ledger, jobs):
 def test_a_study_expires_only_after_its_last_delivery(ledger, jobs):
     analysed(jobs)
     receive(jobs)
-    jobs.close(jobs.claim(10), "study", State.DECLINED, "a lateral")
+    jobs.end(jobs.claim(10), DECLINED)
     ledger.clock.now += 10_000
     assert expire(ledger, 100) == 0
     deliver(ledger)
@@ -100,3 +102,25 @@ def test_a_study_expires_only_after_its_last_delivery(ledger, jobs):
     assert expire(ledger, 100) == 2
     assert ledger.spool.names() == set()
     assert analysed(jobs) == State.DUPLICATE
+
+
+def test_every_slice_starts_its_own_studys_quiet_time_anew(ledger, jobs):
+    first, other = receive(jobs, "one"), receive(jobs, "another")
+    ledger.clock.now += 2
+    assert receive(jobs, "one") == first
+    ledger.clock.now += 2
+    assert (jobs.claim(10).lease.id, jobs.claim(10)) == (other, None)
+    ledger.clock.now += 2
+    assert len(jobs.received(jobs.claim(10))) == 2
+
+
+def test_of_two_jobs_on_one_study_the_second_looks_again(ledger, jobs):
+    claimed = []
+    for _ in range(2):
+        receive(jobs, "one")
+        ledger.clock.now += 3
+        claimed.append(jobs.claim(100))
+    endings = [Ending("study", [Report(name, {}, RESULTS, {"slices": name})]) for name in "ab"]
+    assert list(map(jobs.end, claimed, endings)) == [State.ANALYSED, State.WAITING]
+    assert jobs.bases(jobs.claim(10)) == [{"slices": "a"}]
+    assert deliver(ledger) == 1

@@ -119,7 +119,7 @@ def test_viewers_can_load_every_group_and_frame(analyzer, tmp_path):
         measurement = next(item for item in items(group) if item.ValueType == "NUM")
         assert measurement.ContentSequence[0].ValueType == "SCOORD"
     tracking = {item.UID for item in items(results["SR"], "Tracking Unique Identifier")}
-    assert len(tracking) == len(groups) >= 5
+    assert len(tracking) == len(groups) == 6
     assert results["SEG"].BitsAllocated == 8
     assert results["SEG"].SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
 

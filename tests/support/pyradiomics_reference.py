@@ -1,4 +1,4 @@
-"""Run by a Python that has PyRadiomics: prints each zone's features, and the time taken, as JSON."""
+"""Run by a Python that has PyRadiomics: prints each zone's features and the time, as JSON."""
 
 import json
 import logging

@@ -38,7 +38,7 @@ def covid(
     data: Data,
     out: Out,
     backbone: Backbone = Recipe.backbone,
-    steps: Steps = 900,
+    steps: Steps = 2000,
     folds: Annotated[int, typer.Option(min=2, help="Inner folds.")] = 2,
     seed: Seed = 0,
     leave_out: LeaveOut = None,

@@ -29,7 +29,7 @@ def pectus(
     out: Out,
     backbone: Backbone = Recipe.backbone,
     blocks: Annotated[int, typer.Option(min=0, max=BLOCKS, help="To fine-tune.")] = Recipe.blocks,
-    steps: Steps = 2400,
+    steps: Steps = 2000,
     seed: Seed = 0,
     slices: Own = None,
 ) -> None:

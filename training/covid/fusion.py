@@ -17,7 +17,8 @@ from training.data.cases import Case
 _CLASS_WEIGHTS = np.array([0.1, 0.3, 0.9])  # the paper's; calibration undoes their bias
 # One such tree has too few leaves to place an operating point among them.
 _TREES = 100
-_FALSE_COVID = 0.02  # in every group, which leaves room for chance under the 3% allowed
+# In every group. The aim is 3%, and the final networks are bolder than those of the inner folds.
+_FALSE_COVID = 0.01
 _INDETERMINATE = 0.11
 _SMALLEST_GROUP = 30
 _OPACITIES = "Atelectasis", "Consolidation", "Edema", "Effusion", "Infiltrat", "Mass", "Pneumonia"
@@ -74,7 +75,7 @@ def control_group(case: Case) -> str:
 
 
 def operating_point(probabilities: Array, cases: Sequence[Case]) -> dict[str, float]:
-    """False COVID-19 calls come first. What is left of the doubt allowed goes to the other classes."""
+    """False COVID-19 calls come first. The other classes get what doubt is left to spend."""
     groups = defaultdict(list)
     for case, row in zip(cases, probabilities, strict=True):
         groups[control_group(case)].append(row[COVID])

@@ -13,7 +13,8 @@ from dicom_node.imaging.picture import Picture, Pixels
 from training.appearance import vary
 from training.covid.chests import SIZE, Chest
 
-_CLASS_SHARES = {"normal": 0.3, "pneumonia": 0.27, "covid": 0.3, "": 0.13}
+_VARIED = 0.65  # the rest keep the texture that the node will meet
+_CLASS_SHARES = {"normal": 0.24, "pneumonia": 0.32, "covid": 0.33, "": 0.11}
 
 
 def chances(labels: Sequence[str], groups: Sequence[Hashable]) -> Values:
@@ -35,7 +36,7 @@ def varied_region(chest: Chest, rng: Generator) -> Region:
     if rng.random() < 0.3:
         thorax = Picture(thorax).resized(int(rng.integers(SIZE, 256))).resized(len(thorax)).pixels
     left, right = (_jittered(hull, rng) for hull in chest.lungs.hulls)
-    return lungs_only(vary(thorax, rng), (left, right), SIZE)
+    return lungs_only(vary(thorax, rng) if rng.random() < _VARIED else thorax, (left, right), SIZE)
 
 
 def _jittered(hull: np.ndarray, rng: Generator) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The whole CIRCA method, from a data folder to a model that the node can load."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from training.loop import Run
 
 
 def cleaned(
-    cases: Sequence[Case], folds: Collection[Fold], run: Run, heart_lungs: Bundle
+    cases: Sequence[Case], folds: tuple[Fold, ...], run: Run, heart_lungs: Bundle
 ) -> tuple[list[Chest], dict[str, float]]:
     """The chests to train on, and the limits that they passed."""
     allowed = {

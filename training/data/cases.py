@@ -63,24 +63,38 @@ def read_mask(path: Path) -> Mask:
 
 def radiographs(data: Path) -> list[Case]:
     folder = data / "radiographs"
-    return [
-        Case(
-            image=folder / row["image"],
-            patient=row["patient"],
-            source=row["source"],
-            view=row.get("view", ""),
-            label=row.get("label", ""),
-            label_origin=row.get("label_origin", ""),
-            before_2020=row.get("before_2020") == "1",
-            cardiomegaly=row["cardiomegaly"] == "1" if row.get("cardiomegaly") else None,
-            mask_source=row.get("mask_source", ""),
-            heart_mask=folder / row["heart_mask"] if row.get("heart_mask") else None,
-            lungs_mask=folder / row["lungs_mask"] if row.get("lungs_mask") else None,
-            lung_convention=row.get("lung_convention", ""),
-            ctr=float(row["ctr"]) if row.get("ctr") else None,
-        )
-        for row in manifest_rows(folder, {"image", "patient", "source"})
-    ]
+    return [_case(folder, row) for row in manifest_rows(folder, {"image", "patient", "source"})]
+
+
+def _case(folder: Path, row: dict[str, str]) -> Case:
+    def choice(column: str, *allowed: str) -> str:
+        value = row.get(column, "").lower()
+        if value not in ("", *allowed):
+            raise DataError(f"{row['image']} has the {column} {value!r}: use {', '.join(allowed)}")
+        return value
+
+    def flag(column: str) -> bool | None:
+        value = choice(column, "1", "0", "true", "false", "1.0", "0.0")
+        return value in ("1", "true", "1.0") if value else None
+
+    ctr = row.get("ctr", "")
+    if not re.fullmatch(r"(0?\.\d+)?", ctr):
+        raise DataError(f"{row['image']} has the ctr {ctr!r}: write it like 0.52")
+    return Case(
+        image=folder / row["image"],
+        patient=row["patient"],
+        source=row["source"],
+        view=choice("view", "pa", "ap").upper(),
+        label=choice("label", *CLASSES),
+        label_origin=row.get("label_origin", ""),
+        before_2020=bool(flag("before_2020")),
+        cardiomegaly=flag("cardiomegaly"),
+        mask_source=row.get("mask_source", ""),
+        heart_mask=folder / row["heart_mask"] if row.get("heart_mask") else None,
+        lungs_mask=folder / row["lungs_mask"] if row.get("lungs_mask") else None,
+        lung_convention=choice("lung_convention", "visible", "behind_heart"),
+        ctr=float(ctr) if ctr else None,
+    )
 
 
 def to_decline(data: Path) -> list[Case]:
@@ -93,7 +107,7 @@ def to_decline(data: Path) -> list[Case]:
 
 
 def for_training(
-    cases: Sequence[Case], leave_out: Collection[str] = (), folds: Collection[Fold] = ("train",)
+    cases: Sequence[Case], leave_out: Collection[str] = (), folds: tuple[Fold, ...] = ("train",)
 ) -> list[Case]:
     sites = {case.site for case in cases}
     if unknown := set(leave_out) - sites:

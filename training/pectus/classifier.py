@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, smooth_l1_loss
 
 from dicom_node.analyses.pectus.indices import SEVERITIES
 from dicom_node.imaging.picture import Pixels
@@ -57,14 +57,23 @@ class SliceClassifier(Objective):
         blocks = blocks_of(self.network.encoder.requires_grad_(False))
         first = 0 if recipe.blocks == BLOCKS else max(len(blocks) - recipe.blocks, 0)
         self.tuned = [parameter for block in blocks[first:] for parameter in block]
-        self.slices = slices
+        self.slices, self.gauge = slices, nn.Linear(self.network.head.in_channels, 2)
 
     def forward(self, rng: Generator, progress: float) -> Tensor:
         for parameter in self.tuned:
             parameter.requires_grad_(progress >= _HEAD_ALONE)
         chosen = [self.slices[number] for number in rng.integers(len(self.slices), size=BATCH)]
-        logits = self.network(pictures_to_device([_moved(each.pixels, rng) for each in chosen]))[0]
-        return cross_entropy(logits, torch.tensor([each.target for each in chosen], device=DEVICE))
+        pictures = pictures_to_device([_moved(each.pixels, rng) for each in chosen])
+        logits, features, _ = self.network(pictures)
+        loss = cross_entropy(logits, torch.tensor([each.target for each in chosen], device=DEVICE))
+        # Where the indices are known, they teach far more than their class does.
+        rows = [number for number, each in enumerate(chosen) if each.indices]
+        indices = torch.tensor([chosen[row].indices for row in rows], device=DEVICE).view(-1, 2)
+        scores = (indices - indices.new_tensor((0.2, 1.1))) * indices.new_tensor((10, 3))
+        errors = smooth_l1_loss(
+            self.gauge(features[rows]).float(), scores, reduction="sum", beta=0.2
+        )
+        return loss + errors / BATCH
 
 
 def _moved(pixels: np.ndarray, rng: Generator) -> Pixels:

@@ -34,11 +34,11 @@ def pressed(
     beside = np.clip(abs(_COLUMNS - (spine.left + spine.right) / 2) / spine.width - 0.7, 0, 1)
     anchor = spine.top - 1 + beside * 0.7 * (thorax.bottom - spine.top)
 
-    front, drop, skipped, anchor = (
+    front, drop, skipped, back = (
         np.interp(x, _COLUMNS, each).astype(np.float32) for each in (front, drop, skipped, anchor)
     )
-    inward = (y - front - drop - 1) / np.maximum(anchor - front - drop - 1, 1)
-    squeezed = front + skipped + 1 + inward * (anchor - front - skipped - 1)
+    inward = (y - front - drop - 1) / np.maximum(back - front - drop - 1, 1)
+    squeezed = front + skipped + 1 + inward * (back - front - skipped - 1)
     source_y = np.where(inward <= 0, y - drop, np.where(inward < 1, squeezed, y))
 
     # The heart escapes to the patient's left.

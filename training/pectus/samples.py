@@ -36,8 +36,8 @@ def draw(section: Section, size: int, turn: float, rng: Generator) -> tuple[Pixe
         share = rng.uniform(-0.06, 0.08) if rng.random() < 0.3 else 0.72 * rng.random() ** 1.7
         x, y = pressed(section, x, y, float(share), rng)
     hu = np.asarray(cv2.remap(section.hu, x, y, cv2.INTER_LINEAR, borderValue=(AIR,)), np.float32)
-    masks = cv2.remap(section.masks, x, y, cv2.INTER_LINEAR).transpose(2, 0, 1)
-    masks = np.divide(masks, 255, dtype=np.float32)
+    planes = cv2.remap(section.masks, x, y, cv2.INTER_LINEAR).transpose(2, 0, 1)
+    masks: Pixels = np.divide(planes, 255, dtype=np.float32)
     if section.outlined:
         hu = _younger(hu, masks, rng)
     return _scanned(hu, rng), masks
@@ -76,4 +76,4 @@ def _scanned(hu: Pixels, rng: Generator) -> Pixels:
 
 
 def pick(sections: Sequence[Section], rng: Generator) -> Section:
-    return sections[rng.integers(len(sections))]
+    return sections[int(rng.integers(len(sections)))]

@@ -1,5 +1,6 @@
 """The labelled slices that the classifier learns from: deformed real chests, or a site's own."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -37,6 +38,7 @@ class LabelledSlice:
     pixels: NDArray[np.float16]  # as the network takes them
     label: int
     target: tuple[float, ...]  # soft near a threshold, where the label is partly luck
+    indices: tuple[float, float] | None = None  # correction index, logarithm of the Haller index
 
 
 def prepared(hounsfield: Picture) -> NDArray[np.float16]:
@@ -55,7 +57,12 @@ def deformed_slices(chest: Chest, count: int) -> list[LabelledSlice]:
         hu, masks = draw(pick(region, rng), FRAME_SIZE, rng.normal(0, 0.02), rng)
         if indices := Indices.of(*(masks - 0.5)):
             pixels = prepared(Picture(hu))
-            slices.append(LabelledSlice(chest.patient, pixels, label_of(indices), _soft(indices)))
+            known = (
+                label_of(indices),
+                _soft(indices),
+                (indices.correction, math.log(indices.haller)),
+            )
+            slices.append(LabelledSlice(chest.patient, pixels, *known))
     return slices
 
 

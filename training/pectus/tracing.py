@@ -39,8 +39,8 @@ def trace(hu: Pixels, slice_mm: float) -> Tracing:
     return Tracing(cavity, _vertebrae(hu, lungs), _sternum(hu, cavity > 0.5, lungs, slice_mm))
 
 
-def best_path(scores: NDArray[np.floating], stiffness: float) -> Path:
-    """A column for each row, of the highest total score less `stiffness` times its squared steps."""
+def best_path(scores: np.ndarray, stiffness: float) -> Path:
+    """A column for each row: the highest total score, less `stiffness` times squared steps."""
     columns = np.arange(scores.shape[1])
     cost = stiffness * np.subtract.outer(columns, columns) ** 2
     totals = [scores[0]]
@@ -66,7 +66,7 @@ def _disc(radius: int) -> Pixels:
 def _body(image: Pixels) -> Mask:
     solid = ndimage.binary_fill_holes(ndimage.binary_opening(image > -400, iterations=2))
     parts, _ = ndimage.label(solid)
-    return np.asarray(parts == np.bincount(parts[solid], minlength=2).argmax()) & solid
+    return np.asarray(solid & (parts == np.bincount(parts[solid], minlength=2).argmax()))
 
 
 def _hull(mask: Mask) -> Mask:
@@ -80,12 +80,12 @@ def _cavities(hu: Pixels, air: Mask, bodies: Mask, start: int) -> Pixels:
     """The inner wall along rays: outwards it gets denser, with all air inside and no rib."""
     centre = np.argwhere(_hull(air[start])).mean(axis=0)[::-1]
     rays = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
-    grid = (centre + rays[:, None] * np.arange(_REACH)[:, None]).astype(np.float32)
+    x, y = (centre + rays * np.arange(_REACH)[:, None, None]).astype(np.float32).T.copy()
 
-    def polar(image: Pixels | Mask) -> Pixels:
-        return np.asarray(cv2.remap(image.astype("f"), grid, None, cv2.INTER_LINEAR), "f")  # type: ignore[call-overload]
+    def polar(image: np.ndarray) -> Pixels:
+        return np.asarray(cv2.remap(image.astype("f"), x, y, cv2.INTER_LINEAR), "f")
 
-    walls = {}
+    walls: dict[int, NDArray[np.float64]] = {}
     for z in (*range(start, len(hu)), *range(start - 1, -1, -1)):
         thin = cv2.morphologyEx(hu[z].clip(40, 300), cv2.MORPH_TOPHAT, _disc(6).astype(np.uint8))
         density = polar(hu[z].clip(-150, 160)) / 200 - polar(air[z])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from dicom_node.inference.bundle import Bundle
 from training.data.splits import inner_fold_of
 from training.encoders import MOBILE
-from training.loop import Budget, Run
+from training.loop import Run
 from training.pectus import classifier, landmarks
 from training.pectus.chests import Chest
 from training.pectus.classifier import Recipe
@@ -23,8 +23,7 @@ def train(
     slices = [each for chest in chests for each in deformed_slices(chest, count)]
     if own:  # real funnels get as much practice as pressed ones
         slices += [*own] * max(len(slices) // len(own), 1)
-    budget = Budget(run.budget.steps // 2 + 1)
-    part = replace(run.part(classifier.NAME), budget=budget, learning_rate=classifier.LEARNING_RATE)
+    part = replace(run.part(classifier.NAME), learning_rate=classifier.LEARNING_RATE)
     start = chest_wall if recipe.backbone == MOBILE else None
     return chest_wall, classifier.train(slices, part, recipe, start)
 

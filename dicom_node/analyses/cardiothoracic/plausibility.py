@@ -58,12 +58,13 @@ class Quality:
 def check_plausible(anatomy: Anatomy, measurement: Measurement) -> None:
     """Raises `Abstained` with the first reason that holds."""
     quality = Quality.of(anatomy, measurement)
+    is_soft = quality.blur > 0.04  # a large heart has no lung beside it either, but is sharp
     for holds, reason in (
         (quality.cut_side > 0.25, "the chest is cut off at the edge of the image"),
         (quality.lung_balance < 0.45, "one lung is opaque or was not found"),
         (abs(quality.tilt) > 12, "the patient is markedly tilted"),
         (abs(quality.rotation) > 0.07, "the patient is markedly rotated"),
-        (quality.border_contrast < -0.04, "a heart border is hidden by opacity"),
+        (quality.border_contrast < -0.02 and is_soft, "a heart border is hidden by opacity"),
         (quality.blur > 0.11, "a heart border is hidden or indistinct"),
         (
             not (0.25 < quality.ctr < 0.85 and 0.45 < quality.heart_level < 1.1)

@@ -83,10 +83,11 @@ def _measured(volume: Volume, series: str, region: SternalRegion, classifier: Mo
     levels, place = _profile(volume, region, ballots), region.levels.index(key)
     image = volume.slices[key.index]
     where = f"{series}, {'frame' if image.frame else 'image'} {image.number or key.index + 1}"
+    indices = f"Haller index {haller:.2f}, correction index {correction:.0%}"
     percent = ", ".join(f"{share:.0%} {severity}" for severity, share in shares.items())
     return Pectus(
         analysis=NAME,
-        statement=f"Haller index {haller:.2f}, correction index {correction:.0%} ({where}): {words}.",
+        statement=f"{indices} ({where}): {words}.",
         verdicts={
             PECTUS: ABSENT if verdict == "normal" else PRESENT,
             GRADE: _GRADES[verdict],
@@ -100,6 +101,7 @@ def _measured(volume: Volume, series: str, region: SternalRegion, classifier: Mo
         segments=segments_of(volume, region),
         lengths=(width, a, b),
         notes=(
+            f"The sternum lies {b.value - a.value:.0f} mm behind the foremost inner chest wall.",
             f"Of {len(ballots)} slices, the network classed {percent}; its vote is {vote}."
             + ("" if vote == verdict else " The measurement decides."),
             _CAVEAT,

@@ -35,15 +35,15 @@ class SternalRegion:
 
     @property
     def depths(self) -> np.ndarray:
-        return (
-            np.array([level.indices.b - level.indices.a for level in self.levels]) * self.pixel_mm
-        )
+        """In mm."""
+        return np.array([(x.indices.b - x.indices.a) * self.pixel_mm for x in self.levels])
 
     @property
     def deepest(self) -> Level:
         """A chest with no depression is measured where surgeons do: low on the sternum."""
         away = abs(np.linspace(0, 1, len(self.levels)) - 0.7)
-        depths = self.depths
+        # Smoothed, or the noisiest slice would win.
+        depths = np.convolve(np.pad(self.depths, 1, "edge"), (0.25, 0.5, 0.25), "valid")
         return self.levels[int(np.argmax(depths - (8 * away if depths.max() < 5 else 0)))]
 
 

@@ -55,7 +55,7 @@ class Slice:
     @property
     def to_patient(self) -> Affine:
         """From the image's coordinates to the patient's x and y: seen from the feet."""
-        return np.vstack([self._axes[:2], (0, 0, 1)]) @ shift(-0.5, -0.5)
+        return np.asarray(np.vstack([self._axes[:2], (0, 0, 1)]) @ shift(-0.5, -0.5))
 
     @property
     def height(self) -> float:

@@ -38,7 +38,7 @@ def inspect(bundle: Bundle, chests: Sequence[Chest], run: Run) -> str:
     others = [subtypes_of(*known, replace(run.part(f"seed-{n}"), seed=n)) for n in (1, 2)]
     ranks, *other_ranks = (each.ranks(features, classes) for each in (own, *others))
 
-    stability, criteria = {}, {}
+    stability, criteria = dict[str, Cells](), dict[str, Cells]()
     for number, name in enumerate(CLASSES):
         members = classes == number
         kept_out = members & test

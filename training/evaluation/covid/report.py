@@ -116,7 +116,7 @@ def _hold_out(trials: Sequence[Trial], mixtures: Mixtures) -> Groups:
         if len(members) > _PER_SUBTYPE:
             chances = densities[members, rank] / densities[members, rank].sum()
             members = rng.choice(members, _PER_SUBTYPE, replace=False, p=chances)
-        groups[subtype_name(number, rank)] = [trials[member] for member in members]
+        groups[subtype_name(number, rank)] = [trials[member] for member in members.tolist()]
     return groups
 
 

@@ -111,7 +111,7 @@ def _funnel_rows(cases: Sequence[Pressed]) -> dict[str, Cells]:
         "Change right within 3 mm": share(
             [error is not None and abs(error) <= 3 for error in errors]
         ),
-        "Mean absolute error of the change, mm": f"{np.mean([abs(x) for x in errors if x is not None]):.1f}",
+        "Its mean absolute error, mm": f"{np.mean([abs(x) for x in errors if x is not None]):.1f}",
         "Slice accuracy": share(right),
         "Vote equals the true majority": share(
             [bool(case.finding and case.finding.vote == majority(case.truth)) for case in cases]

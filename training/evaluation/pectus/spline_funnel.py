@@ -59,8 +59,10 @@ def deformed(chest: Chest, funnel: Funnel) -> tuple[Pixels, Pixels]:
     coarse = np.stack(np.meshgrid(steps, steps, indexing="ij"), -1).reshape(-1, 2)
     hu, masks = [], []
     for z, section in enumerate(chest.sections):
-        move = spline(np.c_[np.full(len(coarse), z * scale), coarse]).T.reshape(2, _COARSE, _COARSE)
-        source = np.indices((GRID, GRID)) - ndimage.zoom(move, (1, *[GRID / _COARSE] * 2), order=1)
+        field = spline(np.c_[np.full(len(coarse), z * scale), coarse]).T.reshape(
+            2, _COARSE, _COARSE
+        )
+        source = np.indices((GRID, GRID)) - ndimage.zoom(field, (1, *[GRID / _COARSE] * 2), order=1)
         # Outside the region the sternum's columns are those of its nearest slice.
         sternum = chest.sections[int(np.clip(z, region[0], region[-1]))].masks[..., 2]
         planes = section.hu, section.masks[..., 0] / 255, section.masks[..., 1] / 255, sternum / 255

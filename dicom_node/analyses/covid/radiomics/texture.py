@@ -72,7 +72,7 @@ def co_occurrence(pairs: Counts) -> dict[str, float]:
 
 
 def run_length(runs: Counts, pixels: int) -> dict[str, float]:
-    lengths = np.flatnonzero(runs.any(axis=0).any(axis=1))
+    lengths = np.flatnonzero(runs.max(axis=0).max(axis=1))
     return _emphases(_RUNS, runs[:, lengths].transpose(0, 2, 1), lengths, pixels)
 
 
