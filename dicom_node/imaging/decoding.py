@@ -7,7 +7,7 @@ from typing import Any
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset, dcmread, uid
+from pydicom import Dataset, uid
 from pydicom.filereader import read_file_meta_info
 from pydicom.pixels import get_decoder, pixel_array
 from pydicom.pixels.decoders.base import DecodeRunner
@@ -90,10 +90,7 @@ def stored_values(image: Dataset | Path, frame: int = 0) -> NDArray[Any]:
     plugin = _PLUGIN if syntax in _DECODERS else ""
     try:
         if isinstance(image, Path):
-            whole = syntax == uid.DeflatedExplicitVRLittleEndian
-            return pixel_array(
-                dcmread(image) if whole else image, index=frame, decoding_plugin=plugin
-            )
+            return pixel_array(image, index=frame, decoding_plugin=plugin)
         check_size(image)
         return get_decoder(syntax).as_array(image, index=frame, decoding_plugin=plugin)[0]
     except NotImplementedError as error:
@@ -101,6 +98,11 @@ def stored_values(image: Dataset | Path, frame: int = 0) -> NDArray[Any]:
     except (AttributeError, RuntimeError, StopIteration, ValueError) as error:
         cause = " ".join(str(error).split())
         raise Unreadable(f"the pixel data is truncated or damaged ({cause})") from error
+
+
+def allows_seeking(header: Dataset) -> bool:
+    has_preamble = getattr(header, "preamble", None) is not None
+    return has_preamble and header.file_meta.TransferSyntaxUID != uid.DeflatedExplicitVRLittleEndian
 
 
 def check_size(dataset: Dataset) -> None:

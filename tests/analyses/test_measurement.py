@@ -48,7 +48,7 @@ def test_diameters_are_right_to_a_twentieth_of_a_pixel(heart_x, heart_half):
     ("changes", "reason"),
     [
         ({"lean": 0.4, "heart_x": 125.0}, "tilted|cut off"),
-        ({"apices": 40.0}, "rotated"),
+        ({"apices": 19.0}, "rotated"),
         ({"left_lung": 0.3}, "one lung"),
         ({"opacity": 0.6}, "hidden by opacity"),
         ({"heart_half": 20.0}, "implausible"),

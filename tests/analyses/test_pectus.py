@@ -105,6 +105,7 @@ FORMS = {
     "repeated positions": with_repeats,
     "a number for each rotation": numbered_by_rotation,
     "enhanced": lambda: enhanced(ct()),
+    "enhanced, with no preamble": lambda: enhanced(ct(), preamble=None),
 }
 
 
@@ -147,12 +148,12 @@ def test_results_lie_on_the_source_slices(analyzer, tmp_path):
 
 def test_reconstructions_give_one_result_and_acquisitions_one_each(analyzer):
     inspiration = ct(AcquisitionNumber=1, AcquisitionTime="120000")
-    sharper = beside(inspiration, SliceThickness=1, SeriesNumber=3)
+    thicker = beside(inspiration, SliceThickness=10, SeriesNumber=3)
     flat = ct(replace(FUNNEL, funnel=0))
     later = beside(inspiration, flat, AcquisitionNumber=1, AcquisitionTime="120030")
     same_series = {"SeriesInstanceUID": inspiration[0].SeriesInstanceUID}
     expiration = beside(inspiration, flat, AcquisitionNumber=2, **same_series)
-    outcomes = list(analyzer.analyze_each(expiration + sharper + later + inspiration))
+    outcomes = list(analyzer.analyze_each(expiration + thicker + later + inspiration))
     assert sorted(x.pectus.verdict for x in outcomes if x.pectus) == ["normal", "normal", "severe"]
     (repeat,) = (outcome.reason for outcome in outcomes if not outcome.pectus)
     assert repeat.startswith("another reconstruction of the acquisition in series 2")

@@ -44,8 +44,9 @@ def _item(**attributes):
     return changed([Dataset()], **attributes)
 
 
-def enhanced(datasets):
+def enhanced(datasets, preamble=bytes(128)):
     whole = copy.deepcopy(datasets[0])
+    whole.preamble = preamble
     whole.SOPClassUID = whole.file_meta.MediaStorageSOPClassUID = EnhancedCTImageStorage
     whole.set_pixel_data(np.stack([each.pixel_array for each in datasets]), "MONOCHROME2", 12)
 

@@ -70,7 +70,7 @@ def test_a_loss_rewards_the_truth_and_ignores_what_is_unknown(loss):
     masks[..., 2:6, 2:6], known[..., 7, 2:6] = 1, 0
     right, stray = 20 * masks - 10, 20 * (masks + 1 - known) - 10
     assert loss(right, masks, known) < 0.01 < 1 < loss(-right, masks, known)
-    assert loss(stray, masks, known) == pytest.approx(loss(right, masks, known), abs=1e-3)
+    assert abs(loss(stray, masks, known) - loss(right, masks, known)) < 1e-3
 
 
 def test_the_other_lung_convention_teaches_nothing_behind_the_heart(frontals):
@@ -97,7 +97,7 @@ def test_the_view_check_trains_and_gets_thresholds(cases, run):
 
 
 def test_a_site_adapts_the_model_and_points_the_node_at_it(run, tmp_path, usual):
-    for number in range(18):
+    for number in range(22):
         saved(chest(chest_pixels(400, 380), PatientID=str(number)), tmp_path / "site" / str(number))
     (tmp_path / "site" / "notes.txt").write_text("not an image")
     assert "get a CTR" in adapt(tmp_path / "site", replace(run, learning_rate=2e-4), HEART_LUNGS)

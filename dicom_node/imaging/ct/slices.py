@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from dicom_node.findings import CT_CLASSES, Declined, Unreadable
-from dicom_node.imaging.decoding import check_size, stored_values
+from dicom_node.imaging.decoding import allows_seeking, check_size, stored_values
 from dicom_node.imaging.files import PARSING_ERRORS, read_dicom
 from dicom_node.imaging.header import code
 from dicom_node.imaging.picture import Affine, Picture, reduced, scaling, shift
@@ -41,6 +41,7 @@ class Slice:
     origin: Path | Dataset = field(repr=False)
     sop_instance_uid: str
     frame: int | None  # from 1, in a multi-frame image
+    seekable: bool  # whether that frame can be read without the others
     number: int  # the instance's or the frame's
     shape: tuple[int, int]
     position: tuple[float, ...]
@@ -73,9 +74,8 @@ class Slice:
 
     def stored(self) -> NDArray[Any]:
         origin = self.origin
-        # Of a multi-frame file only this frame is read.
-        dataset = read_dicom(origin) if isinstance(origin, Path) and not self.frame else origin
-        stored = stored_values(dataset, (self.frame or 1) - 1)
+        image = read_dicom(origin) if isinstance(origin, Path) and not self.seekable else origin
+        stored = stored_values(image, (self.frame or 1) - 1)
         if stored.shape != self.shape:
             raise Unreadable("a CT slice is in colour, or not of the size that its header states")
         return stored
@@ -141,6 +141,7 @@ def _slice(
         origin=origin,
         sop_instance_uid=code(dataset, "SOPInstanceUID"),
         frame=frame,
+        seekable=bool(frame) and allows_seeking(dataset),
         number=frame or int(dataset.get("InstanceNumber") or 0),
         shape=(dataset.Rows, dataset.Columns),
         position=numbers("ImagePositionPatient", 3),
