@@ -3,22 +3,26 @@
 import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypedDict, Unpack
 
 from pydicom import Dataset
 
-from dicom_node.config import Config, load_config
+from dicom_node.config import DEFAULT_OUTPUTS, Config, Output, load_config
 from dicom_node.findings import Cardiothoracic, Covid, Declined, Findings, Pectus, Unreadable
 from dicom_node.imaging.ct.slices import is_ct
 from dicom_node.imaging.files import read_dicom
+from dicom_node.imaging.folders import files_in
+from dicom_node.imaging.photograph import is_photograph, read_photograph
 from dicom_node.pipeline.acquisitions import CtImages, Origin
 from dicom_node.pipeline.examination import Examination
+from dicom_node.pipeline.plan import check_has_no_twin
 from dicom_node.pipeline.run import Pipeline
 from dicom_node.results.source import Unreferable
+from dicom_node.sop_classes import FOR_PRESENTATION, FOR_PROCESSING
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Dataset
@@ -64,6 +68,11 @@ class Outcome:
         }
 
 
+class Saving(TypedDict, total=False):
+    outputs: Collection[Output]  # by default SEG and SR
+    overlay: bool  # whether to save the pictures too
+
+
 class Analyzer:
     """Keeps the models loaded. `config` is a configuration or its file; none means the defaults."""
 
@@ -80,38 +89,56 @@ class Analyzer:
         self._pipeline.close()
 
     def analyze(
-        self, source: Source, out: PathLike | None = None, *, overlay: bool = False
+        self, source: Source, out: PathLike | None = None, **saving: Unpack[Saving]
     ) -> Outcome:
         """One radiograph, as a file or a dataset. Bad input is an outcome, never an exception.
 
-        With `out`, SEG and SR are saved there, and with `overlay` the pictures too.
+        With `out`, the results are saved there.
         """
-        return next(self.analyze_each([source], out, overlay=overlay))
+        return next(self.analyze_each([source], out, **saving))
 
     def analyze_each(
-        self, sources: Iterable[Source], out: PathLike | None = None, *, overlay: bool = False
+        self, sources: Iterable[Source], out: PathLike | None = None, **saving: Unpack[Saving]
     ) -> Iterator[Outcome]:
-        """An outcome for each file or dataset as it comes, and then for each CT series."""
-        saving = partial(_saved, out=None if out is None else Path(out), overlay=overlay)
-        ct = CtImages()
+        """An outcome for each file or dataset as it comes, and then for those that wait for
+        others: For Processing images and CT series."""
+        save = partial(_saved, out=None if out is None else Path(out), **saving)
+        ct, raw, presented = CtImages(), list[tuple[Origin, Dataset]](), list[Dataset]()
         for source in sources:
             origin = source if isinstance(source, Dataset) else Path(source)
             try:
-                header = origin if isinstance(origin, Dataset) else read_dicom(origin, pixels=False)
-                if is_ct(header):
+                if isinstance(origin, Path) and is_photograph(origin):
+                    examination = self._pipeline.examine(read_photograph(origin))
+                    outcome = save([origin], examination, overlay=True, outputs=())
+                elif is_ct(header := _read(origin, pixels=False)):
                     ct.add(header, origin)
                     continue
-                dataset = origin if isinstance(origin, Dataset) else read_dicom(origin)
-                outcome = saving([origin], self._pipeline.examine(dataset))
+                elif header.get("SOPClassUID") == FOR_PROCESSING:
+                    raw.append((origin, header))
+                    continue
+                else:
+                    if header.get("SOPClassUID") == FOR_PRESENTATION:
+                        presented.append(header)
+                    outcome = save([origin], self._pipeline.examine(_read(origin)))
             except Exception as problem:
                 outcome = _refused([origin], problem)
             yield outcome
+        for origin, header in raw:
+            try:
+                check_has_no_twin(header, presented)
+                outcome = save([origin], self._pipeline.examine(_read(origin)))
+            except Exception as problem:
+                outcome = _refused([origin], problem)
+            yield outcome
+        yield from self._ct_outcomes(ct, save)
+
+    def _ct_outcomes(self, ct: CtImages, save: Callable[..., Outcome]) -> Iterator[Outcome]:
         for origins, reason in ct.declined():
             yield _refused(origins, Declined(reason))
         for acquisition in ct.acquisitions():
             try:
                 chosen, examination = self._pipeline.examine_ct(acquisition)
-                outcomes = [saving(chosen.origins, examination)]
+                outcomes = [save(chosen.origins, examination)]
             except Exception as problem:
                 outcomes = [_refused(each.origins, problem) for each in acquisition]
             else:
@@ -124,8 +151,8 @@ def analyze(
     sources: Source | Iterable[Source],
     out: PathLike | None = None,
     *,
-    overlay: bool = False,
     config: Config | PathLike | None = None,
+    **saving: Unpack[Saving],
 ) -> list[Outcome]:
     """Analyse files, folders and datasets. The CT series among them come last."""
     if isinstance(sources, str | os.PathLike | Dataset):
@@ -134,19 +161,11 @@ def analyze(
     for source in sources:
         expanded += [source] if isinstance(source, Dataset) else files_in(Path(source), out)
     with Analyzer(config) as analyzer:
-        return list(analyzer.analyze_each(expanded, out, overlay=overlay))
+        return list(analyzer.analyze_each(expanded, out, **saving))
 
 
-def files_in(path: Path, out: PathLike | None = None) -> Iterator[Path]:
-    """The path itself or all files below it, less hidden ones and the results folder `out`."""
-    if not path.is_dir() or not os.access(path, os.R_OK):
-        yield path
-        return
-    for child in sorted(path.iterdir()):
-        is_loop = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
-        is_results = out is not None and child.resolve() == Path(out).resolve()
-        if not (child.name.startswith(".") or is_loop or is_results):
-            yield from files_in(child, out)
+def _read(origin: Origin, *, pixels: bool = True) -> Dataset:
+    return origin if isinstance(origin, Dataset) else read_dicom(origin, pixels=pixels)
 
 
 def _files(origins: Iterable[Origin]) -> tuple[Path, ...]:
@@ -164,13 +183,18 @@ def _refused(origins: Iterable[Origin], problem: Exception) -> Outcome:
 
 
 def _saved(
-    origins: Iterable[Origin], examination: Examination, out: Path | None, overlay: bool
+    origins: Iterable[Origin],
+    examination: Examination,
+    out: Path | None,
+    overlay: bool = False,
+    outputs: Collection[Output] = DEFAULT_OUTPUTS,
 ) -> Outcome:
     findings, contents = examination.findings, {}
     if out is None:
         return Outcome(_files(origins), "analysed", findings=findings)
     try:
-        contents = {f"{kind}.dcm": result.data for kind, result in examination.results().items()}
+        results = {output: examination.result(output) for output in outputs}
+        contents = {f"{output}.dcm": result.data for output, result in results.items() if result}
     except Unreferable as reason:
         findings = replace(findings, notes=(*findings.notes, f"Not saved: {reason}."))
     if overlay:
@@ -180,9 +204,9 @@ def _saved(
     out.mkdir(parents=True, exist_ok=True)
     for copy in itertools.count(1):
         stem = examination.fingerprint[:12] + (f"-{copy}" if copy > 1 else "")
-        outputs = {out / f"{stem}.{suffix}": data for suffix, data in contents.items()}
-        if not any(path.exists() for path in outputs):
+        files = {out / f"{stem}.{suffix}": data for suffix, data in contents.items()}
+        if not any(path.exists() for path in files):
             break
-    for path, data in outputs.items():
+    for path, data in files.items():
         path.write_bytes(data)
-    return Outcome(_files(origins), "analysed", findings=findings, outputs=tuple(outputs))
+    return Outcome(_files(origins), "analysed", findings=findings, outputs=tuple(files))

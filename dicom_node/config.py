@@ -6,14 +6,18 @@ import os
 import tomllib
 import warnings
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Discriminator,
     Field,
+    SecretStr,
     StringConstraints,
+    Tag,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -22,7 +26,10 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 ENV_PREFIX = "DICOM_NODE_"
-Output = Literal["seg", "sr"]
+Output = Literal["seg", "sr", "summary", "presentation-state"]
+SrClass = Literal["comprehensive", "comprehensive-3d", "enhanced"]
+Analysis = Literal["cardiothoracic", "covid", "pectus"]
+ANALYSES: frozenset[Analysis] = frozenset(get_args(Analysis))
 DEFAULT_OUTPUTS: tuple[Output, ...] = ("seg", "sr")
 
 
@@ -38,6 +45,21 @@ def _ae_title(title: str) -> str:
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return (Path(info.context or "") / path.expanduser()).absolute()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _keyword(keyword: str) -> str:
+    from pydicom.datadict import tag_for_keyword  # slow to import, and seldom needed
+
+    if tag_for_keyword(keyword) is None:
+        raise ValueError("not a DICOM keyword, such as StationName")
+    return keyword
 
 
 def _user_cache() -> Path:
@@ -62,21 +84,75 @@ class Listener(Table):
 
     @model_validator(mode="after")
     def _closed_to_strangers(self) -> Self:
-        try:
-            loopback = ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            loopback = self.host == "localhost"
-        if not loopback and not self.allowed_callers:
+        if not _is_loopback(self.host) and not self.allowed_callers:
             raise ValueError(f'listening on {self.host} needs allowed_callers, such as ["PACS"]')
         return self
 
 
-class Destination(Table):
+class DicomWeb(Table):
+    host: Name = "127.0.0.1"
+    port: int = Field(ge=0, le=65535)
+    token: SecretStr = Field(min_length=16)
+    certificate: Folder | None = None
+    key: Folder | None = None
+
+    @model_validator(mode="after")
+    def _private(self) -> Self:
+        if not _is_loopback(self.host) and not self.certificate:
+            raise ValueError(f"listening on {self.host} needs a certificate, for TLS")
+        return self
+
+
+class _Recipient(Table):
     name: Name
+    outputs: frozenset[Output] = Field(default=frozenset(DEFAULT_OUTPUTS), min_length=1)
+    sr_class: SrClass = "comprehensive"
+
+
+class Destination(_Recipient):
     ae_title: AETitle
     host: Name
     port: int = Field(ge=1, le=65535)
-    outputs: frozenset[Output] = Field(default=frozenset(DEFAULT_OUTPUTS), min_length=1)
+
+
+class WebDestination(_Recipient):
+    url: Name
+    token: SecretStr | None = None
+    username: Name | None = None
+    password: SecretStr | None = None
+    ca_file: Folder | None = None
+
+    @model_validator(mode="after")
+    def _private(self) -> Self:
+        parts = urlsplit(self.url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+            raise ValueError('url is like "https://pacs.example/dicom-web", with no password in it')
+        if parts.scheme == "http" and not _is_loopback(parts.hostname):
+            raise ValueError("url must be https, unless it is on this machine")
+        if (self.username is None) != (self.password is None):
+            raise ValueError("username and password go together")
+        return self
+
+
+def _protocol(table: Any) -> str:
+    has_url = "url" in table if isinstance(table, dict) else hasattr(table, "url")
+    return "STOW-RS" if has_url else "DIMSE"
+
+
+AnyDestination = Annotated[
+    Annotated[Destination, Tag("DIMSE")] | Annotated[WebDestination, Tag("STOW-RS")],
+    Discriminator(_protocol),
+]
+
+
+class Rule(Table):
+    """It matches if every condition that it has holds."""
+
+    calling_ae_titles: tuple[AETitle, ...] = ()
+    header: dict[Annotated[str, AfterValidator(_keyword)], str] = Field(default_factory=dict)
+    older_than_days: int | None = Field(default=None, ge=0)
+    analyses: frozenset[Analysis] = ANALYSES
+    destinations: tuple[Name, ...] | None = None  # all
 
 
 class Inference(Table):
@@ -109,15 +185,21 @@ class Config(Table):
     keep_days: float = Field(default=7, ge=0)
     workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 4), ge=1)
     listener: Listener = Field(default_factory=dict)  # type: ignore[assignment]
-    destinations: tuple[Destination, ...] = ()
+    dicomweb: DicomWeb | None = None
+    destinations: tuple[AnyDestination, ...] = ()
+    rules: tuple[Rule, ...] = ()
     inference: Inference = Field(default_factory=dict)  # type: ignore[assignment]
     cardiothoracic: Thresholds = Thresholds()
     ct: Ct = Ct()
 
     @model_validator(mode="after")
     def _distinct_destinations(self) -> Self:
-        if len({destination.name for destination in self.destinations}) < len(self.destinations):
+        names = {destination.name for destination in self.destinations}
+        if len(names) < len(self.destinations):
             raise ValueError("two destinations have the same name")
+        for number, rule in enumerate(self.rules, 1):
+            if unknown := set(rule.destinations or ()) - names:
+                raise ValueError(f"rules.{number}.destinations: none is named {unknown.pop()!r}")
         return self
 
 
@@ -131,7 +213,7 @@ def load_config(path: Path | None = None) -> Config:
         return Config.model_validate(values, context=path and path.parent)
     except ValidationError as error:
         problems = "; ".join(_describe(problem) for problem in error.errors())
-        raise ConfigError(f"{path or 'the environment'}: {problems}") from error
+        raise ConfigError(f"{path or 'the environment'}: {problems}") from None
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -161,9 +243,11 @@ def _environment() -> dict[str, Any]:
 
 
 def _describe(problem: ErrorDetails) -> str:
-    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    parts = (part for part in problem["loc"] if part not in ("DIMSE", "STOW-RS", "[key]"))
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in parts)
     if problem["type"] == "extra_forbidden":
-        known = [name for table in Table.__subclasses__() for name in table.model_fields]
+        tables: list[type[Table]] = [*Table.__subclasses__(), Destination, WebDestination]
+        known = [name for table in tables for name in table.model_fields]
         typed = str(problem["loc"][-1])
         close = (
             "" if typed in known else "".join(difflib.get_close_matches(typed.lower(), known, 1))

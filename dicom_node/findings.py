@@ -14,9 +14,6 @@ from numpy.typing import NDArray
 PRIVATE_SCHEME = "99DICOMNODE"
 DISCLAIMER = "research use, not for diagnosis"
 
-# Classic, enhanced, and legacy converted enhanced: images that are analysed as a series.
-CT_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.2{suffix}" for suffix in ("", ".1", ".2"))
-
 Projection = Literal["PA", "AP"]
 Severity = Literal["normal", "mild", "severe"]
 Point = tuple[float, float]
@@ -91,6 +88,12 @@ class Finding:
     notes: tuple[str, ...] = ()
     # PNG files by name, drawn only when they are asked for.
     pictures: dict[str, Callable[[], bytes]] = field(default_factory=dict, repr=False)
+
+    @property
+    def decisive_lengths(self) -> list[Length]:
+        """Those that the verdict's numbers come from."""
+        shapes = [shape for quantity in self.quantities for shape in quantity.shapes]
+        return [length for length in self.lengths if length.line in shapes]
 
     def as_json(self) -> dict[str, object] | None:
         return None

@@ -62,6 +62,18 @@ def test_the_environment_overrides_one_key_of_a_table(monkeypatch):
         (WHOLE + WHOLE[WHOLE.index("[[") :], "same name"),
         ("[cardiothoracic]\npa_threshold = 0.6", "not be above ap_threshold"),
         ("[cardiothoracic]\npa_threshold = 55", "cardiothoracic.pa_threshold"),
+        (
+            '[[destinations]]\nname = "a"\nurl = "http://pacs.example"',
+            "destinations.1: url must be https",
+        ),
+        (
+            '[[destinations]]\nname = "a"\nurl = "https://a.example"\nport = 1',
+            "unknown key destinations.1.port",
+        ),
+        ('[dicomweb]\nport = 1\ntoken = "short"', "dicomweb.token"),
+        (f'[dicomweb]\nport = 1\ntoken = "{10**16}"\nhost = "0.0.0.0"', "needs a certificate"),
+        ('[[rules]]\ndestinations = ["pax"]', "rules.1.destinations: none is named 'pax'"),
+        ('[[rules]]\nheader = { Station = "A" }', "rules.1.header.Station: not a DICOM keyword"),
         ("data_dir = data", "not valid TOML"),
     ],
 )

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from dicom_node.api import files_in
 from dicom_node.findings import Cardiothoracic, Declined, Unreadable
+from dicom_node.imaging.folders import files_in
 from dicom_node.imaging.header import Header
 from dicom_node.inference.bundle import Bundle
 from dicom_node.pipeline import read_dicom

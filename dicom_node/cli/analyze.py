@@ -21,11 +21,17 @@ if TYPE_CHECKING:
 
 
 def analyze(
-    paths: Annotated[list[Path], typer.Argument(exists=True, help="DICOM files, or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(exists=True, help="DICOM, PNG or JPEG files, or folders.")
+    ],
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the results.")],
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the findings to this file.")] = None,
     overlay: Annotated[bool, typer.Option("--overlay", help="Also save pictures.")] = False,
+    summary: Annotated[bool, typer.Option("--summary", help="Also a DICOM summary image.")] = False,
+    presentation_state: Annotated[
+        bool, typer.Option("--presentation-state", help="Also the lines as one.")
+    ] = False,
     config: OptionalConfigFile = None,
 ) -> None:
     """Analyse files without a network or a database, and save their SEG and SR.
@@ -37,12 +43,16 @@ def analyze(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from dicom_node.api import Analyzer, files_in
+    from dicom_node.api import Analyzer
     from dicom_node.cli.tables import OutcomeCsv, name_of, print_table
+    from dicom_node.config import DEFAULT_OUTPUTS
+    from dicom_node.imaging.folders import files_in
     from dicom_node.inference.bundle import InferenceError
 
     start_logging()
-    rows = []
+    rows, outputs = [], list(DEFAULT_OUTPUTS)
+    outputs += ["summary"] if summary else []
+    outputs += ["presentation-state"] if presentation_state else []
     with ExitStack() as stack:
         with exit_on(OSError, status=WRONG_CALL):
             files = [file for path in paths for file in files_in(path, out) if file != csv]
@@ -56,7 +66,7 @@ def analyze(
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
         tracked = stack.enter_context(progress).track(files, description="Analysing")
-        for outcome in analyzer.analyze_each(tracked, out, overlay=overlay):
+        for outcome in analyzer.analyze_each(tracked, out, overlay=overlay, outputs=outputs):
             rows.append((name_of(outcome), outcome.status, describe(outcome)))
             if sheet:
                 sheet.write(outcome)

@@ -1,17 +1,18 @@
 """Delivery to one destination. Each has a thread of its own, so a dead one delays no other."""
 
 import logging
+from contextlib import AbstractContextManager
 
 from pydicom import dcmread
 from pydicom.errors import InvalidDicomError
 from pydicom.uid import UID
-from pynetdicom import Association
 
-from dicom_node.config import Destination
+from dicom_node.config import AnyDestination, Destination
 from dicom_node.ledger.consumer import Consumer
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.outbox import Delivery, Outbox
-from dicom_node.peers.dimse import NotStored, Unreachable, associate, store
+from dicom_node.peers.dimse import associate
+from dicom_node.peers.link import Link, NotStored, Unreachable
 
 _BATCH = 32
 _LEASE_SECONDS = 3600  # outlasts a batch in which every object times out
@@ -20,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class Sender(Consumer):
-    def __init__(self, ledger: Ledger, destination: Destination, ae_title: str) -> None:
+    def __init__(self, ledger: Ledger, destination: AnyDestination, ae_title: str) -> None:
         self._outbox = Outbox(ledger, destination.name)
         self._destination, self._ae_title = destination, ae_title
         self._last_problem: str | None = None
@@ -31,20 +32,29 @@ class Sender(Consumer):
         try:
             # A peer may break off over one object. The rest then get a new association.
             while pending and not self.stopping.is_set():
-                sop_classes = [delivery.sop_class_uid for delivery in pending]
-                with associate(self._ae_title, self._destination, sop_classes) as association:
-                    self._send(association, pending.pop(0))
-                    while pending and association.is_established and not self.stopping.is_set():
-                        self._send(association, pending.pop(0))
+                with self._connect(pending) as link:
+                    self._send(link, pending)
+                    while pending and link.is_open and not self.stopping.is_set():
+                        self._send(link, pending)
         except Unreachable as problem:
             self._postpone(pending, str(problem))
 
-    def _send(self, association: Association, delivery: Delivery) -> None:
+    def _connect(self, pending: list[Delivery]) -> AbstractContextManager[Link]:
+        if isinstance(self._destination, Destination):
+            sop_classes = [delivery.sop_class_uid for delivery in pending]
+            return associate(self._ae_title, self._destination, sop_classes)
+        from dicom_node.peers.dicomweb import connect  # slow to import
+
+        return connect(self._destination)
+
+    def _send(self, link: Link, pending: list[Delivery]) -> None:
+        """The first one, which stays pending only if the peer cannot be reached."""
         try:
-            warning = store(association, dcmread(delivery.path))
+            warning = link.store(dcmread(pending[0].path))
         except (NotStored, OSError, InvalidDicomError) as problem:
-            self._postpone([delivery], str(problem))
+            self._postpone([pending.pop(0)], str(problem))
             return
+        delivery = pending.pop(0)
         self._outbox.delivered(delivery, warning)
         self._last_problem = None
         what = UID(delivery.sop_class_uid).name.removesuffix(" Storage")

@@ -7,6 +7,7 @@ from datetime import date
 from typing import Self
 
 from pydicom import Dataset
+from pydicom.multival import MultiValue
 
 from dicom_node.findings import Line, Projection
 
@@ -92,3 +93,31 @@ def pixel_spacing(dataset: Dataset, keyword: str) -> tuple[float, float] | None:
     # Converters write 0 or 1 when they know no spacing.
     usable = 0 < down < math.inf and 0 < across < math.inf and (down, across) != (1, 1)
     return (across, down) if usable else None
+
+
+def first_number(dataset: Dataset, keyword: str) -> float | None:
+    value = dataset.get(keyword)
+    try:
+        number = float(value[0] if isinstance(value, MultiValue) else value)
+    except (IndexError, TypeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def is_negative(dataset: Dataset) -> bool:
+    """Whether high values are shown dark. A DX image says it in both ways, which is still once."""
+    monochrome1 = code(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+    return monochrome1 or code(dataset, "PresentationLUTShape") == "INVERSE"
+
+
+def pixel_aspect(dataset: Dataset) -> float:
+    """A pixel's height over its width."""
+    keywords = (
+        "PixelSpacing",
+        "ImagerPixelSpacing",
+        "NominalScannedPixelSpacing",
+        "PixelAspectRatio",
+    )
+    sizes = (pixel_spacing(dataset, keyword) for keyword in keywords)
+    across, down = next(filter(None, sizes), (1, 1))
+    return down / across if 0.25 <= down / across <= 4 else 1

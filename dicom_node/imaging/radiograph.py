@@ -10,8 +10,10 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi
 
 from dicom_node.findings import Declined
 from dicom_node.imaging.contrast import stretch
-from dicom_node.imaging.header import Header, code
+from dicom_node.imaging.header import Header, code, is_negative
 from dicom_node.imaging.picture import Picture, Pixels, reduced, scaling
+from dicom_node.imaging.shutter import opening
+from dicom_node.sop_classes import FOR_PROCESSING
 
 _LONGEST_SIDE = 1024  # several times what the models see
 _SHORTEST_SIDE = 128
@@ -36,16 +38,26 @@ def load_radiograph(dataset: Dataset, stored: NDArray[Any]) -> Radiograph:
     pixels = reduced(stored, factor)
     if pixels.ndim == 3:
         pixels = pixels.mean(axis=2)
+    elif _is_raw(dataset):
+        # What passes through tissue falls off exponentially, and leaves it all near black.
+        pixels = np.log(pixels - min(pixels.min(), 0) + 1)
     elif dataset.get("ModalityLUTSequence") or dataset.get("VOILUTSequence"):
         pixels = _through_tables(pixels, dataset)
     elif code(dataset, "RescaleSlope").startswith("-"):
         pixels = -pixels
-    if photometric == "MONOCHROME1" or code(dataset, "PresentationLUTShape") == "INVERSE":
-        pixels = -pixels
+    pixels = -pixels if is_negative(dataset) else pixels
+    if (visible := opening(dataset, pixels.shape, factor)) is not None:
+        pixels = np.where(visible, pixels, pixels[visible].min())
     pixels = stretch(pixels)
     if not pixels.any():
         raise Declined("the picture is blank")
     return Radiograph(Picture(pixels, scaling(factor, factor)), (rows, columns), Header.of(dataset))
+
+
+def _is_raw(dataset: Dataset) -> bool:
+    is_linear = code(dataset, "PixelIntensityRelationship") == "LIN"
+    rises = not code(dataset, "PixelIntensityRelationshipSign").startswith("-")
+    return code(dataset, "SOPClassUID") == FOR_PROCESSING and is_linear and rises
 
 
 def _through_tables(pixels: Pixels, dataset: Dataset) -> Pixels:

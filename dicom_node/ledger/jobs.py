@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, or_, select, update
 
 from dicom_node.findings import Result
 from dicom_node.ledger.database import Ledger
@@ -31,7 +31,6 @@ class Arrival:
     sop_class_uid: str
     sop_instance_uid: str
     calling_ae_title: str
-    ct_study: str | None = None
 
 
 @dataclass(frozen=True)
@@ -68,25 +67,40 @@ class Ending:
 
 
 class Jobs:
-    def __init__(self, ledger: Ledger, quiet_seconds: float = 0) -> None:
-        self._ledger, self._quiet_seconds = ledger, quiet_seconds
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self.queue, self.clock = Queue(ledger, jobs), ledger.clock
 
-    def receive(self, parts: Sequence[bytes | memoryview], arrival: Arrival) -> int:
+    def receive(
+        self,
+        parts: Sequence[bytes | memoryview],
+        arrival: Arrival,
+        study: str | None = None,
+        wait: float = 0,
+    ) -> int:
         """Make an object and its job durable. Returns the job's number.
 
-        A CT image joins its study's waiting job, and starts the quiet time anew.
+        An image of a CT `study` joins its waiting job, and starts the wait anew.
         """
         file, now = self._ledger.spool.write(*parts), self.clock()
         instance = asdict(arrival) | {"file": file, "received_at": now}
-        study = instance.pop("ct_study")
-        due_at = now + self._quiet_seconds if study else now
+        due_at = now + wait
         with self._ledger.engine.begin() as connection:
             job = study and connection.scalar(_PUT_OFF, {"study": study, "due": due_at})
             if not job:
                 row = {"ct_study": study, "state": State.WAITING, "due_at": due_at}
                 job = connection.scalar(_NEW_JOB, row)
             connection.execute(_NEW_INSTANCE, instance | {"job_id": job})
+        return int(job)
+
+    def drop(self, arrival: Arrival, reason: str) -> int:
+        """Note an object that is not kept. Returns its job's number."""
+        now = self.clock()
+        with self._ledger.engine.begin() as connection:
+            job = connection.scalar(
+                _NEW_JOB, {"state": State.DECLINED, "reason": reason, "finished_at": now}
+            )
+            connection.execute(_NEW_INSTANCE, asdict(arrival) | {"job_id": job, "received_at": now})
         return int(job)
 
     def claim(self, seconds: float) -> Job | None:
@@ -97,7 +111,15 @@ class Jobs:
 
     def received(self, job: Job) -> list[Received]:
         """The job's object, or every CT image of its study that is still held. Oldest first."""
-        held = select(instances).join(jobs).where(_scope(job), instances.c.file.is_not(None))
+        return self._held(_scope(job))
+
+    def others(self, sop_class: str, study: str | None) -> list[Received]:
+        """Objects of a class that are in this study, or whose study is not known yet."""
+        may_be = or_(jobs.c.study_instance_uid == study, jobs.c.due_at.is_not(None))
+        return self._held(may_be, instances.c.sop_class_uid == sop_class)
+
+    def _held(self, *conditions: ColumnElement[bool]) -> list[Received]:
+        held = select(instances).join(jobs).where(*conditions, instances.c.file.is_not(None))
         with self._ledger.engine.connect() as connection:
             return [
                 Received(self._ledger.spool.path(row.file), row.received_at, row.calling_ae_title)

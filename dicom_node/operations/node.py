@@ -16,6 +16,7 @@ from dicom_node.ledger.database import Ledger, LedgerError
 from dicom_node.ledger.housekeeping import expire, recover
 from dicom_node.ledger.jobs import Jobs
 from dicom_node.operations.status import LOCK
+from dicom_node.receive.intake import Intake
 from dicom_node.receive.listener import Receiver
 from dicom_node.work.worker import Worker, WorkerError
 
@@ -59,7 +60,7 @@ def _own_ledger(config: Config) -> Iterator[Ledger]:
 
 
 def _start(config: Config, ledger: Ledger, stack: ExitStack) -> int:
-    jobs, listener = Jobs(ledger, config.ct.quiet_seconds), config.listener
+    jobs, listener = Jobs(ledger), config.listener
     senders = [Sender(ledger, each, listener.ae_title) for each in config.destinations]
     if not senders:
         _log.warning("the configuration has no destinations, so no results will be sent")
@@ -71,14 +72,27 @@ def _start(config: Config, ledger: Ledger, stack: ExitStack) -> int:
         worker.await_ready()
     stack.enter_context(_consuming([*workers, *senders]))
     stack.enter_context(_expiring(ledger, config.keep_days))
-    try:
-        receiver = Receiver(listener, jobs, lambda: _wake(workers))
-    except OSError as error:
-        address = f"{listener.host}:{listener.port}"
-        raise StartError(f"cannot listen on {address}: {error.strerror}") from error
+    intake = Intake(jobs, config.ct.quiet_seconds, lambda: _wake(workers))
+    if web := config.dicomweb:
+        from dicom_node.receive.stow import StowReceiver  # slow to import
+
+        with _listening_on(web.host, web.port):
+            stow = StowReceiver(web, intake)
+        stack.callback(stow.stop)
+        _log.info("taking STOW-RS at %s:%d/dicom-web", web.host, stow.port)
+    with _listening_on(listener.host, listener.port):
+        receiver = Receiver(listener, intake)
     stack.callback(receiver.stop)
     _log.info("listening as %s on %s:%d", listener.ae_title, listener.host, receiver.port)
     return receiver.port
+
+
+@contextmanager
+def _listening_on(host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StartError(f"cannot listen on {host}:{port}: {error.strerror}") from error
 
 
 def _wake(consumers: Sequence[Consumer]) -> None:

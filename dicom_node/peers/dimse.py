@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
@@ -10,23 +11,44 @@ from pynetdicom import AE, Association, evt
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from dicom_node.config import Destination
+from dicom_node.peers.link import NotStored, Unreachable
 
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = 60
 
 
-class Unreachable(Exception):
-    """There is no association to be had."""
+@dataclass(frozen=True)
+class DimseLink:
+    association: Association
 
+    @property
+    def is_open(self) -> bool:
+        return self.association.is_established
 
-class NotStored(Exception):
-    """The peer did not take this object. It may take others."""
+    def store(self, dataset: Dataset) -> str | None:
+        association, sop_class = self.association, dataset.SOPClassUID
+        if any(context.abstract_syntax == sop_class for context in association.rejected_contexts):
+            raise NotStored(f"the destination does not accept {sop_class.name}")
+        try:
+            status = association.send_c_store(dataset).get("Status")
+        except RuntimeError as error:
+            raise NotStored("the destination closed the association") from error
+        if status is None:
+            raise NotStored("the destination broke off, or did not answer in time")
+        category = code_to_category(status)
+        if category == "Success":
+            return None
+        meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, (category, category))[1]
+        answer = f"the destination answered 0x{status:04X} ({meaning})"
+        if category != "Warning":
+            raise NotStored(answer)
+        return answer
 
 
 @contextmanager
 def associate(
     calling_ae_title: str, peer: Destination, sop_classes: Iterable[str]
-) -> Iterator[Association]:
+) -> Iterator[DimseLink]:
     ae = AE(calling_ae_title)
     ae.connection_timeout, ae.dimse_timeout = _CONNECT_SECONDS, _ANSWER_SECONDS
     for sop_class in set(sop_classes):
@@ -47,30 +69,9 @@ def associate(
     if not association.is_established and not association.rejected_contexts:
         raise Unreachable(f"{where} does not answer")
     try:
-        yield association
+        yield DimseLink(association)
     finally:
         association.release()
-
-
-def store(association: Association, dataset: Dataset) -> str | None:
-    """Returns the peer's warning, if it stored the object with one."""
-    sop_class = dataset.SOPClassUID
-    if any(context.abstract_syntax == sop_class for context in association.rejected_contexts):
-        raise NotStored(f"the destination does not accept {sop_class.name}")
-    try:
-        status = association.send_c_store(dataset).get("Status")
-    except RuntimeError as error:
-        raise NotStored("the destination closed the association") from error
-    if status is None:
-        raise NotStored("the destination broke off, or did not answer in time")
-    category = code_to_category(status)
-    if category == "Success":
-        return None
-    meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, (category, category))[1]
-    answer = f"the destination answered 0x{status:04X} ({meaning})"
-    if category != "Warning":
-        raise NotStored(answer)
-    return answer
 
 
 def _send_without_delay(event: evt.Event) -> None:

@@ -1,13 +1,16 @@
 """Datasets to findings and result objects. The node, `analyze` and the Python API all use this."""
 
 from dicom_node.imaging.files import read_dicom
+from dicom_node.imaging.header import day
 from dicom_node.inference.bundle import InferenceError
 from dicom_node.pipeline.acquisitions import CtImages, Reconstruction, Scan
 from dicom_node.pipeline.examination import Examination
-from dicom_node.pipeline.run import Pipeline
+from dicom_node.pipeline.plan import check_has_no_twin
+from dicom_node.pipeline.run import NO_ANALYSIS, Pipeline
 from dicom_node.results.source import Unreferable
 
 __all__ = [
+    "NO_ANALYSIS",
     "CtImages",
     "Examination",
     "InferenceError",
@@ -15,5 +18,7 @@ __all__ = [
     "Reconstruction",
     "Scan",
     "Unreferable",
+    "check_has_no_twin",
+    "day",
     "read_dicom",
 ]

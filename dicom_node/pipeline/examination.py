@@ -1,19 +1,23 @@
 """What the pipeline found on a radiograph or a CT volume, and the results made from it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydicom import Dataset
 
-from dicom_node.config import DEFAULT_OUTPUTS, Output
+from dicom_node.config import Output, SrClass
 from dicom_node.findings import Findings, Result
 from dicom_node.imaging.ct.slices import Slice
-from dicom_node.imaging.drawing import png
+from dicom_node.imaging.drawing import Canvas, png
 from dicom_node.imaging.picture import Picture
 from dicom_node.results.overlay import draw_overlay
+from dicom_node.results.presentation import build_presentation
 from dicom_node.results.report import build_report
 from dicom_node.results.segmentation import build_segmentation
 from dicom_node.results.source import Source
+from dicom_node.results.summary import build_summary
+from dicom_node.sop_classes import REPORTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,22 +28,35 @@ class Examination:
     fingerprint: str
     slices: Sequence[Slice] = ()
 
-    def results(
-        self, outputs: Collection[Output] = DEFAULT_OUTPUTS, replaces: Result | None = None
-    ) -> dict[Output, Result]:
-        """Raises `Unreferable` if the image has no UIDs that a result could refer to."""
-        source = Source.of(self.dataset, self.slices)
-        results: dict[Output, Result] = {}
-        if "seg" in outputs and self.findings.segments:
-            results["seg"] = build_segmentation(source, self.findings)
-        if "sr" in outputs:
-            results["sr"] = build_report(source, self.findings, replaces)
-        return results
+    def result(
+        self, output: Output, sr_class: SrClass | None = None, replaces: Sequence[Result] = ()
+    ) -> Result | None:
+        """None if there is nothing to put in it.
+
+        Raises `Unreferable` if the image has no UIDs that a result could refer to.
+        """
+        source, findings = self._source, self.findings
+        match output:
+            case "seg":
+                return build_segmentation(source, findings) if findings.segments else None
+            case "summary":
+                return build_summary(source, findings, self._overlay)
+            case "presentation-state":
+                return build_presentation(source, findings, self.dataset)
+            case "sr":
+                sop_class = REPORTS[sr_class or "comprehensive"]
+                earlier = next((x for x in replaces if x.sop_class_uid == sop_class), None)
+                return build_report(source, findings, sop_class, earlier)
 
     def pictures(self) -> dict[str, bytes]:
         """PNG files by name: the overlay, and whatever the analyses draw."""
-        overlay = draw_overlay(
-            self.picture, (self.dataset.Rows, self.dataset.Columns), self.findings
-        )
         drawn = (each for answer in self.findings.answers for each in answer.pictures.items())
-        return {"overlay": png(overlay)} | {name: draw() for name, draw in drawn}
+        return {"overlay": png(self._overlay)} | {name: draw() for name, draw in drawn}
+
+    @cached_property
+    def _source(self) -> Source:
+        return Source.of(self.dataset, self.slices)
+
+    @cached_property
+    def _overlay(self) -> Canvas:
+        return draw_overlay(self.picture, self.dataset, self.findings)

@@ -1,6 +1,6 @@
 """From a dataset or a CT acquisition to findings. No network and no database."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from pydicom import Dataset
@@ -12,7 +12,7 @@ from dicom_node.analyses.covid import radiomics
 from dicom_node.analyses.covid.classifier import Classifier
 from dicom_node.analyses.pectus import analysis as pectus
 from dicom_node.analyses.view.check import View, check_view
-from dicom_node.config import Config
+from dicom_node.config import ANALYSES, Analysis, Config
 from dicom_node.findings import Declined, Findings, Unreadable
 from dicom_node.imaging.border import without_border
 from dicom_node.imaging.contrast import chest_wall
@@ -27,6 +27,8 @@ from dicom_node.pipeline.examination import Examination
 from dicom_node.pipeline.fingerprint import fingerprint, volume_fingerprint
 from dicom_node.pipeline.plan import check_is_radiograph, check_is_volume
 from dicom_node.results import identity
+
+NO_ANALYSIS = "a rule of the configuration gives this image no analysis"
 
 
 class Pipeline:
@@ -45,10 +47,12 @@ class Pipeline:
         identity.warm_up()
         radiomics.features(np.zeros((9, 9), np.float32), np.ones((9, 9), np.bool_))
 
-    def examine(self, dataset: Dataset) -> Examination:
+    def examine(self, dataset: Dataset, analyses: Collection[Analysis] = ANALYSES) -> Examination:
         """A radiograph. Raises `Declined` or `Unreadable`, each with a reason for the operator."""
         try:
             check_is_radiograph(dataset)
+            if not {"cardiothoracic", "covid"}.intersection(analyses):
+                raise Declined(NO_ANALYSIS)
             stored = stored_values(dataset)
             radiograph = load_radiograph(dataset, stored)
             known_by = fingerprint(dataset, stored)
@@ -56,11 +60,13 @@ class Pipeline:
             raise Unreadable("the DICOM header is damaged") from error
         view = self.view_of(radiograph.picture, radiograph.header)
         anatomy = segment(self._models["heart-lungs"], view.picture)
-        answers = (
-            cardiothoracic.analyse(radiograph, view, anatomy, self._thresholds),
-            covid.analyse(view, anatomy, self._covid),
-        )
-        findings = Findings(answers, self._versions("view", "heart-lungs", "covid"), view.notes)
+        answers, models = [], ["view", "heart-lungs"]
+        if "cardiothoracic" in analyses:
+            answers.append(cardiothoracic.analyse(radiograph, view, anatomy, self._thresholds))
+        if "covid" in analyses:
+            answers.append(covid.analyse(view, anatomy, self._covid))
+            models.append("covid")
+        findings = Findings(tuple(answers), self._versions(*models), view.notes)
         return Examination(dataset, radiograph.picture, findings, known_by)
 
     def view_of(self, picture: Picture, header: Header) -> View:

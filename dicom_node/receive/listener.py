@@ -1,20 +1,20 @@
 """The C-ECHO and C-STORE listener. It stores bytes as they come and decodes nothing."""
 
-import hashlib
 import logging
 import socket
-import uuid
-from collections.abc import Callable
+from collections import defaultdict
 
 from pydicom import uid
-from pynetdicom import AE, AllStoragePresentationContexts, evt
+from pynetdicom import AE, build_context, evt, register_uid
 from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.dsutils import encode_file_meta
-from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
+from pynetdicom.service_class import ServiceClass, StorageServiceClass
+from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
 
 from dicom_node.config import Listener
-from dicom_node.findings import CT_CLASSES
-from dicom_node.ledger.jobs import Arrival, Jobs
+from dicom_node.ledger.jobs import Arrival
+from dicom_node.receive.intake import Intake
+from dicom_node.sop_classes import not_analysed
 
 SUCCESS, OUT_OF_RESOURCES = 0x0000, 0xA700
 
@@ -45,22 +45,21 @@ _log = logging.getLogger(__name__)
 class Receiver:
     """Listens from construction, which raises `OSError` if the port cannot be had, until `stop`."""
 
-    def __init__(self, settings: Listener, jobs: Jobs, on_stored: Callable[[], None]) -> None:
-        self._jobs, self._on_stored = jobs, on_stored
+    def __init__(self, settings: Listener, intake: Intake) -> None:
+        self._intake = intake
         self._ae = ae = AE(settings.ae_title)
         ae.require_called_aet = True
         ae.require_calling_aet = list(settings.allowed_callers)
         ae.maximum_associations = settings.max_associations
         ae.maximum_pdu_size = _MAXIMUM_PDU
         ae.add_supported_context(Verification)
-        # A PACS that forwards whole studies would retry for ever whatever we refused.
-        for context in AllStoragePresentationContexts:
-            ae.add_supported_context(str(context.abstract_syntax), list(TRANSFER_SYNTAXES))
         server = ae.start_server(
             (settings.host, settings.port),
             block=False,
             evt_handlers=[
                 (evt.EVT_C_STORE, self._store),
+                (evt.EVT_REQUESTED, _support_storage),
+                (evt.EVT_ACCEPTED, _learn_private_classes),
                 (evt.EVT_ACCEPTED, _log_refused_contexts),
                 (evt.EVT_REJECTED, _log_rejection),
             ],
@@ -75,32 +74,40 @@ class Receiver:
         self._ae.shutdown()
 
     def _store(self, event: evt.Event) -> int:
-        request, caller = event.request, event.assoc.requestor.ae_title
+        request = event.request
         assert isinstance(request, C_STORE) and request.DataSet
-        try:
-            head = b"\0" * 128 + b"DICM" + encode_file_meta(event.file_meta)
-            parts = head, request.DataSet.getbuffer()
-            sop_class = str(request.AffectedSOPClassUID)
-            study = _ct_study(event) if sop_class in CT_CLASSES else None
-            arrival = Arrival(sop_class, str(request.AffectedSOPInstanceUID), caller, study)
-            job = self._jobs.receive(parts, arrival)
-        except Exception:  # whatever it was, the sender must keep the object
-            _log.exception("an object from %r could not be stored", caller)
-            return OUT_OF_RESOURCES
-        self._on_stored()
-        _log.log(logging.DEBUG if study else logging.INFO, "job %d received from %r", job, caller)
-        return SUCCESS
+        sop_class, sop_instance = request.AffectedSOPClassUID, request.AffectedSOPInstanceUID
+        arrival = Arrival(str(sop_class), str(sop_instance), event.assoc.requestor.ae_title)
+        head = b"\0" * 128 + b"DICM" + encode_file_meta(event.file_meta)
+        stored = self._intake.accept(
+            arrival, (head, request.DataSet.getbuffer()), lambda: event.dataset
+        )
+        return SUCCESS if stored else OUT_OF_RESOURCES
 
 
-def _ct_study(event: evt.Event) -> str:
-    """What a patient's CT study is known by in the ledger, which holds no names."""
-    try:
-        identity = [
-            event.dataset.get(key) for key in ("PatientID", "PatientName", "StudyInstanceUID")
-        ]
-    except Exception:  # a worker will say what is wrong with it
-        identity = [uuid.uuid4()]
-    return hashlib.sha256(repr(identity).encode(errors="replace")).hexdigest()
+def _support_storage(event: evt.Event) -> None:
+    """What is analysed, in the syntaxes that can be decoded. What is dropped, in any at all."""
+    offered: dict[uid.UID, list[str]] = defaultdict(list)
+    for context in event.assoc.requestor.requested_contexts:
+        offered[uid.UID(context.abstract_syntax or "")] += context.transfer_syntax
+    event.assoc.acceptor.supported_contexts = [
+        build_context(name, syntaxes if not_analysed(name) else list(TRANSFER_SYNTAXES))
+        for name, syntaxes in offered.items()
+        if name == Verification or _is_storage(name)
+    ]
+
+
+def _is_storage(sop_class: uid.UID) -> bool:
+    service = uid_to_service_class(sop_class)
+    is_unknown = service is ServiceClass and sop_class.is_valid
+    return is_unknown or issubclass(service, StorageServiceClass)
+
+
+def _learn_private_classes(event: evt.Event) -> None:
+    for context in event.assoc.accepted_contexts:
+        name = str(context.abstract_syntax)
+        if uid_to_service_class(name) is ServiceClass:
+            register_uid(name, f"Private_{name.replace('.', '_')}", StorageServiceClass)
 
 
 def _log_refused_contexts(event: evt.Event) -> None:

@@ -18,7 +18,7 @@ from dicom_node.findings import Concept
 Value = str | float | Sequence[str | float] | Sequence[bytes] | None
 Attributes = dict[str, Value]
 
-_BINARY = {"US": "H", "UL": "I", "FL": "f", "FD": "d"}
+_BINARY = {"US": "H", "UL": "I", "SL": "i", "FL": "f", "FD": "d"}
 _LONG = {"SQ", "UT"}
 
 

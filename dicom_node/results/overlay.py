@@ -4,32 +4,30 @@ import textwrap
 
 import cv2
 import numpy as np
+from pydicom import Dataset
 
-from dicom_node.findings import DISCLAIMER, Finding, Findings, Length, Segment
+from dicom_node.findings import DISCLAIMER, Findings, Length, Segment
 from dicom_node.imaging.drawing import BLACK, GREY, WHITE, YELLOW, Canvas, grey_canvas, write
+from dicom_node.imaging.header import pixel_aspect
 from dicom_node.imaging.picture import Picture, scaling
 
 _WIDTH = 900
 _LINE_HEIGHT = 30
 
 
-def draw_overlay(picture: Picture, shape: tuple[int, int], findings: Findings) -> Canvas:
-    """`picture` is ready for display, and `shape` is that of its source."""
-    rows, columns = shape
-    scale = _WIDTH / columns
-    shown = picture.resampled(scaling(1 / scale, 1 / scale), (_WIDTH, round(rows * scale)))
+def draw_overlay(picture: Picture, header: Dataset, findings: Findings) -> Canvas:
+    """`picture` is ready for display, and `header` is that of its source."""
+    across = _WIDTH / header.Columns
+    down = across * pixel_aspect(header)
+    shown = picture.resampled(scaling(1 / across, 1 / down), (_WIDTH, round(header.Rows * down)))
     canvas = grey_canvas(shown.pixels)
     for answer in findings.answers:
         for segment in answer.segments:
             _outline(canvas, segment, answer.image)
     for answer in findings.answers:
         for length in answer.lengths:
-            _rule(canvas, length, scale, labelled=_is_decisive(length, answer))
+            _rule(canvas, length, (across, down), labelled=length in answer.decisive_lengths)
     return np.vstack([canvas, _caption(findings)])
-
-
-def _is_decisive(length: Length, answer: Finding) -> bool:
-    return any(length.line in quantity.shapes for quantity in answer.quantities)
 
 
 def _outline(canvas: Canvas, segment: Segment, image: int) -> None:
@@ -40,7 +38,7 @@ def _outline(canvas: Canvas, segment: Segment, image: int) -> None:
     cv2.drawContours(canvas, outlines, -1, segment.colour, 2, cv2.LINE_AA)
 
 
-def _rule(canvas: Canvas, length: Length, scale: float, *, labelled: bool) -> None:
+def _rule(canvas: Canvas, length: Length, scale: tuple[float, float], *, labelled: bool) -> None:
     start, end = np.array(length.line) * scale
     tick = (end - start)[::-1] * (1, -1) / max(float(np.linalg.norm(end - start)), 1) * 7
     for line in ((start, end), (start - tick, start + tick), (end - tick, end + tick)):

@@ -1,7 +1,5 @@
 """The findings as a TID 1500 measurement report, in the shape that OHIF can draw."""
 
-from pydicom.uid import ComprehensiveSRStorage
-
 from dicom_node import __version__
 from dicom_node.findings import DISCLAIMER, PRIVATE_SCHEME, Concept, Finding, Findings, Result
 from dicom_node.results.content import (
@@ -66,8 +64,10 @@ _ALGORITHM = (
 )
 
 
-def build_report(source: Source, findings: Findings, replaces: Result | None = None) -> Result:
-    report = new_series(source, findings, ComprehensiveSRStorage, "SR", 9001, "report")
+def build_report(
+    source: Source, findings: Findings, sop_class: str, replaces: Result | None
+) -> Result:
+    report = new_series(source, findings, sop_class, "SR", 9001, "report")
     study = report.StudyInstanceUID
     evidence = source.instances(answer.image for answer in findings.answers)
     add(

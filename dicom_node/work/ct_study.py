@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
-from pydicom.uid import UID
 
 from dicom_node.config import Config
 from dicom_node.findings import Declined, Result, Unreadable
 from dicom_node.ledger.jobs import Ending, Job, Jobs, Report
 from dicom_node.pipeline import (
+    NO_ANALYSIS,
     CtImages,
     Examination,
     Pipeline,
@@ -17,7 +17,9 @@ from dicom_node.pipeline import (
     Unreferable,
     read_dicom,
 )
+from dicom_node.sop_classes import REPORTS
 from dicom_node.work.reports import refusal, report_of
+from dicom_node.work.rules import Route, route_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Basis:
     series_uid: str
     slices: int
     measured: bool
-    report: tuple[str, str, str] | None  # its SOP class, SOP instance and series
+    reports: list[tuple[str, str, str]]  # the SOP class, SOP instance and series of each
 
 
 _STORED = TypeAdapter(Basis)
@@ -36,13 +38,17 @@ _STORED = TypeAdapter(Basis)
 
 def examine_study(job: Job, jobs: Jobs, pipeline: Pipeline, config: Config) -> Ending:
     received, images, study = jobs.received(job), CtImages(), None
+    routes: dict[object, Route] = {}
     problems: list[Exception] = []
     for each in received:
         try:
             header = read_dicom(each.path, pixels=False)
-            images.add(header, each.path)
             study = str(header.get("StudyInstanceUID") or "") or None
-        except Unreadable as problem:
+            routes[each.path] = route = route_of(header, each, config)
+            if "pectus" not in route.analyses:
+                raise Declined(NO_ANALYSIS)
+            images.add(header, each.path)
+        except (Declined, Unreadable) as problem:
             problems.append(problem)
 
     bases = [_STORED.validate_python(stored) for stored in jobs.bases(job)]
@@ -56,7 +62,8 @@ def examine_study(job: Job, jobs: Jobs, pipeline: Pipeline, config: Config) -> E
             again_at = deadline
         elif candidates:
             try:
-                reports.append(_report(*pipeline.examine_ct(candidates), earlier, config))
+                chosen, examination = pipeline.examine_ct(candidates)
+                reports.append(_report(chosen, examination, earlier, routes[chosen.origins[0]]))
             except (Declined, Unreadable, Unreferable) as problem:
                 problems.append(problem)
 
@@ -79,16 +86,16 @@ def _worth_reporting(
 
 
 def _report(
-    chosen: Reconstruction, examination: Examination, earlier: Basis | None, config: Config
+    chosen: Reconstruction, examination: Examination, earlier: Basis | None, route: Route
 ) -> Report:
-    replaces = Result(*earlier.report) if earlier and earlier.report else None
-    report = report_of(examination, config, replaces)
+    replaces = [Result(*uids) for uids in earlier.reports] if earlier else []
+    report = report_of(examination, route.destinations, replaces)
     documents = [
         (each.sop_class_uid, each.sop_instance_uid, each.series_instance_uid)
         for each in report.results
-        if "SR" in UID(each.sop_class_uid).name
+        if each.sop_class_uid in REPORTS.values()
     ]
     measured = not examination.findings.abstained
     slices = len(chosen.volume.slices)
-    basis = Basis(chosen.scan, chosen.series_uid, slices, measured, next(iter(documents), None))
+    basis = Basis(chosen.scan, chosen.series_uid, slices, measured, documents)
     return replace(report, basis=_STORED.dump_python(basis, mode="json"))

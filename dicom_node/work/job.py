@@ -1,14 +1,20 @@
 """One job, from its spooled files to its commit."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+
+from pydicom import Dataset
 
 from dicom_node.config import Config
 from dicom_node.findings import Declined, Unreadable
 from dicom_node.ledger.jobs import Ending, Job, Jobs
 from dicom_node.ledger.tables import State
-from dicom_node.pipeline import Pipeline, Unreferable, read_dicom
+from dicom_node.pipeline import Pipeline, Unreferable, check_has_no_twin, read_dicom
+from dicom_node.sop_classes import FOR_PRESENTATION, FOR_PROCESSING
 from dicom_node.work.ct_study import examine_study
 from dicom_node.work.reports import refusal, report_of
+from dicom_node.work.rules import route_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,15 @@ class JobRunner:
         try:
             dataset = read_dicom(received.path)
             study = str(dataset.get("StudyInstanceUID") or "") or None
-            return Ending(study, [report_of(self.pipeline.examine(dataset), self.config)])
+            if dataset.get("SOPClassUID") == FOR_PROCESSING:
+                check_has_no_twin(dataset, self._presented(study))
+            route = route_of(dataset, received, self.config)
+            examination = self.pipeline.examine(dataset, route.analyses)
+            return Ending(study, [report_of(examination, route.destinations)])
         except (Declined, Unreadable, Unreferable) as problem:
             return refusal(Ending(study), problem)
+
+    def _presented(self, study: str | None) -> Iterator[Dataset]:
+        for each in self.jobs.others(FOR_PRESENTATION, study):
+            with suppress(Unreadable):
+                yield read_dicom(each.path, pixels=False)

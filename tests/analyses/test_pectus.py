@@ -1,5 +1,6 @@
 import random
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from pydicom import dcmread
 
 from dicom_node.analyses.pectus.indices import judge
 from dicom_node.analyses.pectus.vote import majority
+from dicom_node.config import Output
 from dicom_node.imaging.picture import Box
 from tests.support.ct import FUNNEL, beside, changed, ct, enhanced, hounsfield
 from tests.support.images import saved
@@ -112,11 +114,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_the_same_chest_gives_the_same_indices_and_valid_results(form, analyzer, usual, tmp_path):
     files = [saved(each, tmp_path / "in" / str(n)) for n, each in enumerate(FORMS[form]())]
-    outcome = only(analyzer, files, tmp_path / "out")
+    outcome = only(analyzer, files, tmp_path / "out", outputs=get_args(Output))
     assert outcome.files == tuple(sorted(files))
     assert outcome.pectus.haller_index == pytest.approx(usual.haller_index, rel=0.015)
     assert outcome.pectus.correction_index == pytest.approx(usual.correction_index, abs=0.01)
-    assert [dciodvfy_errors(path) for path in outcome.outputs] == [[], []]
+    assert [dciodvfy_errors(path) for path in outcome.outputs] == [[]] * 4
 
 
 def test_results_lie_on_the_source_slices(analyzer, tmp_path):

@@ -5,28 +5,26 @@ from pydicom.encaps import encapsulate, generate_frames
 from dicom_node.findings import Unreadable
 from dicom_node.imaging.decoding import stored_values
 from dicom_node.imaging.files import read_dicom
-from tests.support.images import chest, chest_pixels, saved
-from tests.support.programs import program, run
-
-COMPRESSORS = ["dcmcrle", "dcmcjpeg", "dcmcjpls"]
+from tests.support.encodings import LOSSLESS, encoded
+from tests.support.images import chest, chest_pixels
 
 
-def converted(tmp_path, name, *options):
-    plain = saved(chest(), tmp_path / "plain.dcm")
-    assert run(program(name), *options, plain, "other.dcm").returncode == 0
-    return read_dicom(tmp_path / "other.dcm")
+@pytest.mark.parametrize("name", [*LOSSLESS, "dcmconv -F +ti"])
+def test_a_lossless_encoding_gives_the_same_pixels_and_findings(name, analyzer, tmp_path):
+    path = encoded(name, tmp_path / "a.dcm")
+    assert np.array_equal(stored_values(read_dicom(path)), chest_pixels())
+    assert analyzer.analyze(path).findings.as_json() == analyzer.analyze(chest()).findings.as_json()
 
 
-@pytest.mark.parametrize(
-    "command", [*COMPRESSORS, "dcmconv +ti", "dcmconv +tb", "dcmconv +td", "dcmconv -F +ti"]
-)
-def test_what_dcmtk_encodes_losslessly_decodes_to_the_same_pixels(command, tmp_path):
-    assert np.array_equal(stored_values(converted(tmp_path, *command.split())), chest_pixels())
+@pytest.mark.parametrize("name", ["dcmcjpeg +eb", "dcmcjpeg +ee", "dcmcjpls +en"])
+def test_a_lossy_encoding_gives_nearly_the_same_ctr(name, analyzer, usual, tmp_path):
+    found = analyzer.analyze(encoded(name, tmp_path / "a.dcm")).cardiothoracic
+    assert found.ctr == pytest.approx(usual.ctr, abs=0.005)
 
 
-@pytest.mark.parametrize("name", COMPRESSORS)
+@pytest.mark.parametrize("name", ["RLE", "JPEG lossless", "JPEG-LS", "JPEG 2000", "HTJ2K"])
 def test_half_a_compressed_picture_is_never_analysed(name, tmp_path):
-    dataset = converted(tmp_path, name)
+    dataset = read_dicom(encoded(name, tmp_path / "a.dcm"))
     (frame,) = generate_frames(dataset.PixelData, number_of_frames=1)
     dataset.PixelData = encapsulate([frame[: len(frame) // 2]])
     with pytest.raises(Unreadable, match="truncated or damaged"):

@@ -16,11 +16,13 @@ DECLINED = Ending("study", otherwise=State.DECLINED, reason="a lateral")
 
 @pytest.fixture
 def jobs(ledger):
-    return Jobs(ledger, quiet_seconds=3)
+    return Jobs(ledger)
 
 
 def receive(jobs, ct_study=None):
-    return jobs.receive([b"an ", b"image"], Arrival("1.2", "../1.2.3", "PACS", ct_study))
+    return jobs.receive(
+        [b"an ", b"image"], Arrival("1.2", "../1.2.3", "PACS"), ct_study, 3 if ct_study else 0
+    )
 
 
 def analysed(jobs):

@@ -49,9 +49,9 @@ def test_an_object_that_cannot_be_stored_is_not_acknowledged(node):
     node.start()
     spool = node.folder / "data" / "spool"
     spool.rmdir()
-    assert node.send(mr()) == [0xA700]
+    assert node.send(chest()) == [0xA700]
     spool.mkdir()
-    assert node.send(mr()) == [0]
+    assert node.send(chest()) == [0]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,15 +1,21 @@
 """What validators check, and what viewers need although no validator checks it."""
 
+from typing import get_args
+
+import cv2
+import highdicom as hd
 import numpy as np
 import pytest
 from pydicom import Dataset, dcmread
 
+from dicom_node.config import Output
 from tests.support.images import chest, chest_pixels, saved
 from tests.support.programs import dciodvfy_errors, program, run
 from tests.support.reports import by_modality, impression, items, masks_in, number
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+EVERYTHING = get_args(Output)
 SPARSE = dict.fromkeys(
     [
         "PatientID",
@@ -42,22 +48,24 @@ SOURCES = {
 @pytest.mark.parametrize("name", SOURCES)
 def test_results_are_valid_and_hold_the_computed_masks(name, analyzer, tmp_path):
     source = SOURCES[name]()
-    outcome = analyzer.analyze(source, tmp_path)
+    outcome = analyzer.analyze(source, tmp_path, outputs=EVERYTHING)
     assert outcome.outputs
     for path in outcome.outputs:
         assert dciodvfy_errors(path) == []
         if dcmread(path).Modality == "SEG":
             computed = [segment.mask for segment in outcome.findings.segments]
             assert np.array_equal(masks_in(path, source)[0], computed)
-        else:
+        elif dcmread(path).Modality == "SR":
             assert run(program("dsrdump"), path).returncode == 0
 
 
 def test_real_files_give_valid_results(analyzer, data, tmp_path):
     for file in (data / "dicom" / "analyse").iterdir():
-        analyzer.analyze(file, tmp_path)
+        analyzer.analyze(file, tmp_path, outputs=EVERYTHING)
     results = list(tmp_path.glob("*.dcm"))
-    assert len(results) >= 20
+    assert len(results) >= 44
+    reports = [path for path in results if path.name.endswith(".sr.dcm")]
+    assert run(program("dsrdump"), *reports, errors="replace").returncode == 0
     assert [error for path in results for error in dciodvfy_errors(path)] == []
 
 
@@ -71,7 +79,9 @@ def test_every_result_says_whose_it_is_and_what_it_is(analyzer, tmp_path):
         IssuerOfAccessionNumberSequence=[issuer],
         AccessionNumber="A-17",
     )
-    outcome = analyzer.analyze(saved(source, tmp_path / "a.dcm"), tmp_path / "out")
+    outcome = analyzer.analyze(
+        saved(source, tmp_path / "a.dcm"), tmp_path / "out", outputs=EVERYTHING
+    )
     results = by_modality(outcome.outputs)
     for result in results.values():
         for keyword in (
@@ -128,3 +138,27 @@ def test_an_abstention_is_reported_with_its_reason(analyzer, tmp_path):
     report = by_modality(analyzer.analyze(SOURCES["abstention"](), tmp_path).outputs)["SR"]
     assert impression(report).startswith("CTR not measured, because the chest is cut off")
     assert not list(items(report, "Cardiothoracic ratio"))
+
+
+def test_dcmtk_draws_the_presentation_state_as_the_image_displays(analyzer, tmp_path):
+    source = chest(4095 - chest_pixels(), "MONOCHROME1", WindowCenter=2048, WindowWidth=4096)
+    image = saved(source, tmp_path / "a.dcm")
+    outcome = analyzer.analyze(image, tmp_path, outputs=["presentation-state"])
+    assert run(program("dcmp2pgm"), "-p", *outcome.outputs, image, "a.pgm").returncode == 0
+    assert abs(cv2.imread("a.pgm", cv2.IMREAD_GRAYSCALE) - chest_pixels() / 16).mean() < 1
+    lines = dcmread(*outcome.outputs).GraphicAnnotationSequence[0].GraphicObjectSequence
+    expected = [np.ravel(length.line) for length in outcome.cardiothoracic.lengths]
+    assert np.allclose([line.GraphicData for line in lines], expected, atol=0.01)
+
+
+def test_the_summary_image_is_the_overlay(analyzer, tmp_path):
+    summary, overlay, _ = analyzer.analyze(
+        chest(), tmp_path, outputs=["summary"], overlay=True
+    ).outputs
+    assert np.array_equal(dcmread(summary).pixel_array, cv2.imread(str(overlay))[..., ::-1])
+
+
+def test_highdicom_reads_the_measurement_groups(analyzer, tmp_path):
+    outcome = analyzer.analyze(chest(), tmp_path, outputs=["sr"])
+    groups = hd.sr.srread(*outcome.outputs).content.get_image_measurement_groups()
+    assert groups[0].get_measurements()[0].value == outcome.cardiothoracic.cardiac_diameter.value

@@ -8,6 +8,7 @@ from pydicom import dcmread, examples
 from pydicom.uid import generate_uid
 
 from dicom_node.operations.demo import sample_radiograph
+from dicom_node.sop_classes import FOR_PROCESSING
 
 NAME, PATIENT_ID, BIRTH_DATE = "Zwetschge^Wilhelmina", "PID-73519", "19470311"
 
@@ -47,3 +48,10 @@ def saved(dataset, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path)
     return path
+
+
+def for_processing(**attributes):
+    """Proportional to the X-rays that reached the detector."""
+    raw = (16000 * np.exp(-chest_pixels() / 900.0)).astype(np.uint16)
+    linear = {"PixelIntensityRelationship": "LIN", "PixelIntensityRelationshipSign": 1}
+    return chest(raw, "MONOCHROME1", 14, SOPClassUID=FOR_PROCESSING, **linear, **attributes)

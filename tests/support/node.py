@@ -3,10 +3,12 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from dicom_node.config import load_config
+from dicom_node.ledger.database import DATABASE
 from dicom_node.operations.status import read_status
 from tests.support.peers import send
 from tests.support.programs import COMMAND, eventually, free_port
@@ -74,6 +76,12 @@ class Node:
     @property
     def status(self):
         return read_status(load_config(self.config))
+
+    def state_of(self, job):
+        """None until it has ended."""
+        with closing(sqlite3.connect(self.folder / "data" / DATABASE)) as ledger:
+            ended = ledger.execute("SELECT state FROM jobs WHERE id = ? AND due_at IS NULL", [job])
+            return next((state for (state,) in ended), None)
 
     def await_jobs(self, **counts):
         eventually(lambda: {state: n for state, n in self.status.jobs.items() if n} == counts)

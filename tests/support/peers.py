@@ -7,11 +7,14 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
 
 from pydicom import dcmread
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
-from tests.support.programs import eventually, free_port, is_listening, program
+from tests.support.programs import eventually, free_port, is_listening, missing, program
+
+DICOMWEB = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
 def send(port, datasets, calling="PACS", called="CHEST_AI"):
@@ -87,6 +90,12 @@ class Orthanc:
     def __init__(self):
         self.port, self.http_port = free_port(), free_port()
 
+    @property
+    def dicomweb(self):
+        if not DICOMWEB.exists():
+            missing("Orthanc's DICOMweb plug-in is not installed")
+        return f"http://127.0.0.1:{self.http_port}/dicom-web"
+
     def request(self, path, body=None):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"http://127.0.0.1:{self.http_port}{path}", body) as answer:
@@ -101,7 +110,7 @@ class Orthanc:
 
 
 @contextmanager
-def orthanc(folder, node_port=None):
+def orthanc(folder, node_port=None, **more):
     """With `node_port`, it routes all that it stores to the node, the node's results included."""
     server = Orthanc()
     folder.mkdir()
@@ -112,6 +121,8 @@ def orthanc(folder, node_port=None):
         "DicomPort": server.port,
         "HttpPort": server.http_port,
         "RemoteAccessAllowed": False,
+        "Plugins": [str(plugin) for plugin in [DICOMWEB] if plugin.exists()],
+        **more,
     }
     if node_port:
         (folder / "route.lua").write_text(

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from dicom_node.findings import CT_CLASSES, Declined, Unreadable
+from dicom_node import sop_classes
+from dicom_node.findings import Declined, Unreadable
 from dicom_node.imaging.decoding import allows_seeking, check_size, stored_values
 from dicom_node.imaging.files import PARSING_ERRORS, read_dicom
 from dicom_node.imaging.header import code
@@ -92,7 +93,7 @@ class Slice:
 
 def is_ct(dataset: Dataset) -> bool:
     try:
-        return dataset.get("SOPClassUID") in CT_CLASSES
+        return dataset.get("SOPClassUID") in sop_classes.CT
     except PARSING_ERRORS as error:
         raise Unreadable("the DICOM header is damaged") from error
 
