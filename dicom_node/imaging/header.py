@@ -110,8 +110,8 @@ def is_negative(dataset: Dataset) -> bool:
     return monochrome1 or code(dataset, "PresentationLUTShape") == "INVERSE"
 
 
-def pixel_aspect(dataset: Dataset) -> float:
-    """A pixel's height over its width."""
+def nominal_spacing(dataset: Dataset) -> tuple[float, float]:
+    """Between rows and between columns: right in its proportions, and not always in mm."""
     keywords = (
         "PixelSpacing",
         "ImagerPixelSpacing",
@@ -120,4 +120,4 @@ def pixel_aspect(dataset: Dataset) -> float:
     )
     sizes = (pixel_spacing(dataset, keyword) for keyword in keywords)
     across, down = next(filter(None, sizes), (1, 1))
-    return down / across if 0.25 <= down / across <= 4 else 1
+    return (down, across) if 0.25 <= down / across <= 4 else (1, 1)

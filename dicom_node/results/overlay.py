@@ -8,7 +8,7 @@ from pydicom import Dataset
 
 from dicom_node.findings import DISCLAIMER, Findings, Length, Segment
 from dicom_node.imaging.drawing import BLACK, GREY, WHITE, YELLOW, Canvas, grey_canvas, write
-from dicom_node.imaging.header import pixel_aspect
+from dicom_node.imaging.header import nominal_spacing
 from dicom_node.imaging.picture import Picture, scaling
 
 _WIDTH = 900
@@ -18,7 +18,7 @@ _LINE_HEIGHT = 30
 def draw_overlay(picture: Picture, header: Dataset, findings: Findings) -> Canvas:
     """`picture` is ready for display, and `header` is that of its source."""
     across = _WIDTH / header.Columns
-    down = across * pixel_aspect(header)
+    down = across * float(np.divide(*nominal_spacing(header)))
     shown = picture.resampled(scaling(1 / across, 1 / down), (_WIDTH, round(header.Rows * down)))
     canvas = grey_canvas(shown.pixels)
     for answer in findings.answers:

@@ -27,7 +27,7 @@ def build_presentation(source: Source, findings: Findings, header: Dataset) -> R
         DisplayedAreaTopLeftHandCorner=(1, 1),
         DisplayedAreaBottomRightHandCorner=(columns, rows),
         PresentationSizeMode="SCALE TO FIT",
-        PresentationPixelAspectRatio=(round(1000 * source.aspect), 1000),
+        PresentationPixelAspectRatio=(round(1000 * source.spacing[0] / source.spacing[1]), 1000),
     )
     add(
         state,
@@ -93,14 +93,20 @@ def _add_grey_scale(state: Dataset, source: Source, header: Dataset, image: int)
         add(state, SoftcopyVOILUTSequence=[item(WindowCenter=centre, WindowWidth=width)])
         return
     if header.get("ModalityLUTSequence"):
-        state.ModalityLUTSequence = header.ModalityLUTSequence
+        state.ModalityLUTSequence = [_table(header.ModalityLUTSequence[0])]
+        state.ModalityLUTSequence[0].ModalityLUTType = "US"
     elif gain := first_number(header, "RescaleSlope"):
         intercept = first_number(header, "RescaleIntercept") or 0
         add(state, RescaleSlope=gain, RescaleIntercept=intercept, RescaleType="US")
     if header.get("VOILUTSequence"):
         window = Dataset()
-        window.VOILUTSequence = header.VOILUTSequence[:1]
+        window.VOILUTSequence = [_table(header.VOILUTSequence[0])]
         state.SoftcopyVOILUTSequence = [window]
     elif (span := first_number(header, "WindowWidth")) and span >= 1:
         level = first_number(header, "WindowCenter") or 0
         add(state, SoftcopyVOILUTSequence=[item(WindowCenter=level, WindowWidth=span)])
+
+
+def _table(lut: Dataset) -> Dataset:
+    """Without its explanation, which is in the source's character set."""
+    return Dataset({lut[keyword].tag: lut[keyword] for keyword in ("LUTDescriptor", "LUTData")})

@@ -95,19 +95,17 @@ def _frame(source: Source, segment: int, place: int, image: int) -> bytes:
 def _add_geometry(seg: Dataset, source: Source) -> None:
     if source.slices:
         first = source.slices[0]
-        measures = item(
-            PixelSpacing=first.spacing, SliceThickness=first.thickness or first.spacing[0]
-        )
-        shared = item(
-            PlaneOrientationSequence=[item(ImageOrientationPatient=first.orientation)],
-            PixelMeasuresSequence=[measures],
-        )
+        orientation, spacing, thickness = first.orientation, first.spacing, first.thickness
         frame_of_reference = source.frame_of_reference_uid or new_uid()
         add(seg, FrameOfReferenceUID=frame_of_reference, PositionReferenceIndicator="")
     else:
-        # A radiograph has no orientation in space, but Cornerstone needs one.
-        shared = item(PlaneOrientationSequence=[item(ImageOrientationPatient=(1, 0, 0, 0, 1, 0))])
+        # A radiograph has no place in space, but OHIF crashes on a SEG that does not give one.
+        orientation, spacing, thickness = (1, 0, 0, 0, 1, 0), source.spacing, None
         add(seg, PatientOrientation=source.patient_orientation)
+    shared = item(
+        PlaneOrientationSequence=[item(ImageOrientationPatient=orientation)],
+        PixelMeasuresSequence=[item(PixelSpacing=spacing, SliceThickness=thickness or 1)],
+    )
     uid = new_uid()
     add(
         seg,

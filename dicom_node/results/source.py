@@ -12,7 +12,7 @@ from pydicom import DataElement, Dataset, config
 
 from dicom_node.imaging.ct.slices import Slice
 from dicom_node.imaging.files import PARSING_ERRORS
-from dicom_node.imaging.header import code, day, pixel_aspect
+from dicom_node.imaging.header import code, day, nominal_spacing
 from dicom_node.results.encoding import Attributes, item
 
 _ALWAYS = "PatientID", "PatientName", "AccessionNumber", "StudyID", "ReferringPhysicianName"
@@ -40,7 +40,7 @@ class Source:
     shape: tuple[int, int]
     patient_orientation: list[str]
     lossy: bool
-    aspect: float
+    spacing: tuple[float, float]  # between rows and columns; 1 where it is unknown
     slices: Sequence[Slice] = ()
     frame_of_reference_uid: str | None = None
 
@@ -65,7 +65,7 @@ class Source:
                 (dataset.Rows, dataset.Columns),
                 directions if len(directions) == 2 else [],
                 code(dataset, "LossyImageCompression") == "01",
-                pixel_aspect(dataset),
+                nominal_spacing(dataset),
                 slices,
                 frame_of_reference if slices and _is_uid(frame_of_reference) else None,
             )

@@ -6,10 +6,11 @@ from datetime import date
 import pytest
 from pydicom import dcmread, uid
 
+from dicom_node.imaging.files import read_dicom
 from dicom_node.sop_classes import FOR_PRESENTATION, REPORTS
 from tests.support.encodings import LOSSLESS, encoded
 from tests.support.images import chest, for_processing, mr, saved
-from tests.support.node import AE_TITLE, destination
+from tests.support.node import destination
 from tests.support.peers import Pacs
 from tests.support.programs import dciodvfy_errors, eventually, program, run
 from tests.support.reports import by_modality, impression
@@ -30,8 +31,7 @@ def test_real_files_have_the_expected_outcomes_over_the_network(node, data):
     node.start()
     for count, row in enumerate(rows, 1):
         path = data / "dicom" / row["file"]
-        sent = run(program("dcmsend"), "-nuc", "-aec", AE_TITLE, "127.0.0.1", node.port, path)
-        assert sent.returncode == 0, (row["file"], sent.stderr)
+        assert node.send(read_dicom(path)) == [0], row["file"]
         state = eventually(lambda job=count: node.state_of(job))
         assert state.replace("duplicate", "analysed").removesuffix("d") in row["expect"], row[
             "file"

@@ -52,6 +52,6 @@ def saved(dataset, path):
 
 def for_processing(**attributes):
     """Proportional to the X-rays that reached the detector."""
-    raw = (16000 * np.exp(-chest_pixels() / 900.0)).astype(np.uint16)
+    raw = (16000 * np.exp(chest_pixels() / -900)).astype(np.uint16)
     linear = {"PixelIntensityRelationship": "LIN", "PixelIntensityRelationshipSign": 1}
     return chest(raw, "MONOCHROME1", 14, SOPClassUID=FOR_PROCESSING, **linear, **attributes)

@@ -97,7 +97,7 @@ def compare(
     out: Out,
     leave_out: Annotated[list[str], typer.Option(help="A site to measure on. Repeatable.")],
     method: Annotated[list[str] | None, one_of(_NAMES)] = None,
-    core_minutes: float = 4,
+    core_minutes: float = 3,
     seed: Seed = 0,
 ) -> None:
     """Train every method for the same time, and measure each on the sites left out."""
@@ -107,7 +107,7 @@ def compare(
 
 @app.command()
 def unseen_kinds(
-    data: Data, out: Out, steps: Steps = 400, seed: Seed = 0, heart_lungs: HeartLungs = HEART_LUNGS
+    data: Data, out: Out, steps: Steps = 300, seed: Seed = 0, heart_lungs: HeartLungs = HEART_LUNGS
 ) -> None:
     """Measure how each kind to decline fares with a view check that never saw it."""
     run = Run(out, Budget(steps), seed, VIEW_RATE)

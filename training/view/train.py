@@ -1,8 +1,9 @@
 """Training of the view model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -38,6 +39,21 @@ _SHARES = {
 }
 
 
+@cache
+def _lung_finder(heart_lungs: Path) -> Callable[[Case], Box | None]:
+    segmenter = OnnxRuntimeModel(Bundle.open(heart_lungs))
+
+    @cache
+    def lungs_of(case: Case) -> Box | None:
+        if kind_of(case) not in ("adult_frontal", "child"):
+            return None
+        lungs = segment(segmenter, case.picture()).lungs
+        inside = lungs.pixels > 0
+        return lungs.source_box(Box.around(inside)) if inside.mean() > 0.1 else None
+
+    return lungs_of
+
+
 class ViewCheck(Objective):
     def __init__(
         self, cases: Sequence[Case], heart_lungs: Bundle, start: Bundle | None, pretrained: bool
@@ -51,15 +67,7 @@ class ViewCheck(Objective):
         counts = Counter(groups)
         chances = np.array([_SHARES[group] / counts[group] for group in groups])
         self.chances = chances / chances.sum()
-        self.segmenter = OnnxRuntimeModel(heart_lungs)
-        self.lungs_of = cache(self._find_lungs)
-
-    def _find_lungs(self, case: Case) -> Box | None:
-        if kind_of(case) not in ("adult_frontal", "child"):
-            return None
-        lungs = segment(self.segmenter, case.picture()).lungs
-        inside = lungs.pixels > 0
-        return lungs.source_box(Box.around(inside)) if inside.mean() > 0.1 else None
+        self.lungs_of = _lung_finder(heart_lungs.folder)
 
     def forward(self, rng: Generator, progress: float) -> Tensor:
         cases = [self.cases[i] for i in rng.choice(len(self.cases), BATCH, p=self.chances)]
