@@ -61,7 +61,8 @@ class Viewer:
 
     def drawn_lines(self):
         script = """() => [...document.querySelectorAll('svg.svg-layer line')].map(line => {
-            const corner = line.ownerSVGElement.getBoundingClientRect(), at = x => line[x].baseVal.value;
+            const corner = line.ownerSVGElement.getBoundingClientRect();
+            const at = name => line[name].baseVal.value;
             return [1, 2].map(n => [at('x' + n) + corner.left, at('y' + n) + corner.top]);
         })"""
         return np.reshape(self.page.evaluate(script), (-1, 2, 2))

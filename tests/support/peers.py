@@ -67,7 +67,7 @@ class Pacs:
 
 
 @contextmanager
-def _server(port, *command):
+def server(port, *command):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(list(map(str, command)), **quiet) as process:
         try:
@@ -82,7 +82,7 @@ def storescp(folder):
     """Yields the port."""
     port = free_port()
     folder.mkdir()
-    with _server(port, program("storescp"), "--max-pdu", 131072, "-od", folder, port):
+    with server(port, program("storescp"), "--max-pdu", 131072, "-od", folder, port):
         yield port
 
 
@@ -112,14 +112,14 @@ class Orthanc:
 @contextmanager
 def orthanc(folder, node_port=None, **more):
     """With `node_port`, it routes all that it stores to the node, the node's results included."""
-    server = Orthanc()
+    pacs = Orthanc()
     folder.mkdir()
     settings = {
         "StorageDirectory": str(folder),
         "IndexDirectory": str(folder),
         "DicomAet": "PACS",
-        "DicomPort": server.port,
-        "HttpPort": server.http_port,
+        "DicomPort": pacs.port,
+        "HttpPort": pacs.http_port,
         "RemoteAccessAllowed": False,
         "Plugins": [str(plugin) for plugin in [DICOMWEB] if plugin.exists()],
         **more,
@@ -131,5 +131,5 @@ def orthanc(folder, node_port=None, **more):
         settings["LuaScripts"] = [str(folder / "route.lua")]
         settings["DicomModalities"] = {"node": ["CHEST_AI", "127.0.0.1", node_port]}
     (folder / "orthanc.json").write_text(json.dumps(settings))
-    with _server(server.http_port, program("Orthanc"), folder / "orthanc.json"):
-        yield server
+    with server(pacs.http_port, program("Orthanc"), folder / "orthanc.json"):
+        yield pacs
