@@ -218,7 +218,9 @@ def load_config(path: Path | None = None) -> Config:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if (text := path.read_text(encoding="utf-8-sig")).strip():
+            return tomllib.loads(text)
+        raise ConfigError(f"{path}: the file is empty; delete it, and `dicom-node init` writes one")
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}; `dicom-node init` writes one") from error
     except UnicodeDecodeError as error:

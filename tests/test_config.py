@@ -74,6 +74,7 @@ def test_the_environment_overrides_one_key_of_a_table(monkeypatch):
         (f'[dicomweb]\nport = 1\ntoken = "{10**16}"\nhost = "0.0.0.0"', "needs a certificate"),
         ('[[rules]]\ndestinations = ["pax"]', "rules.1.destinations: none is named 'pax'"),
         ('[[rules]]\nheader = { Station = "A" }', "rules.1.header.Station: not a DICOM keyword"),
+        ("\n", "the file is empty"),
         ("data_dir = data", "not valid TOML"),
     ],
 )
