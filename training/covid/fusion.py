@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 
 from dicom_node.analyses.covid.classifier import CLASSES, COVID
 from dicom_node.analyses.covid.heads import Array, Fusion
@@ -17,8 +18,7 @@ from training.data.cases import Case
 _CLASS_WEIGHTS = np.array([0.1, 0.3, 0.9])  # the paper's; calibration undoes their bias
 # One such tree has too few leaves to place an operating point among them.
 _TREES = 100
-# In every group. The aim is 3%, and the final networks are bolder than those of the inner folds.
-_FALSE_COVID = 0.01
+_FALSE_COVID = 0.02  # in every group, which leaves room for chance under the 3% allowed
 _INDETERMINATE = 0.11
 _SMALLEST_GROUP = 30
 _OPACITIES = "Atelectasis", "Consolidation", "Edema", "Effusion", "Infiltrat", "Mass", "Pneumonia"
@@ -34,10 +34,13 @@ def fit_fusion(branches: Array, cases: Sequence[Case], seed: int) -> tuple[Fusio
         max_depth=7,
         max_features=3,
         min_samples_leaf=min(100, max(len(cases) // 30, 1)),
-        oob_score=True,
         random_state=seed,
-    ).fit(branches, labels, _CLASS_WEIGHTS[labels])
-    evidence = Fusion.evidence(forest.oob_decision_function_)
+    )
+    # Not out of bag: with these weights, a COVID-19 case is in nearly every tree's bag.
+    weights = {"sample_weight": _CLASS_WEIGHTS[labels]}
+    shares = cross_val_predict(forest, branches, labels, method="predict_proba", params=weights)
+    evidence = Fusion.evidence(shares)
+    forest.fit(branches, labels, **weights)
     labelled = possible.sum(axis=1) == 1
     calibration = LogisticRegression(class_weight="balanced", max_iter=1000)
     calibration.fit(evidence[labelled], labels[labelled])
