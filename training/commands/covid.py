@@ -82,7 +82,7 @@ def compare_covid(
     data: Data,
     out: Out,
     option: Annotated[list[str] | None, one_of([*OPTIONS, *BIN_WIDTHS])] = None,
-    core_minutes: float = 0.6,
+    core_minutes: float = 0.4,
     heart_lungs: HeartLungs = HEART_LUNGS,
 ) -> None:
     """Train with each option for the same time, and measure on the validation fold."""
