@@ -1,6 +1,6 @@
 """What keeps the ledger sound and the spool small."""
 
-from sqlalchemy import or_, select, union, update
+from sqlalchemy import Connection, Table, or_, select, union, update
 
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.queue import Queue
@@ -49,14 +49,18 @@ def expire(ledger: Ledger, keep_seconds: float) -> int:
         )
     images = 0
     for start in range(0, len(expired), _BATCH):
-        ids, files = expired[start : start + _BATCH], list[str]()
+        ids = expired[start : start + _BATCH]
         with ledger.engine.begin() as connection:
-            for table in (outbox, instances):
-                theirs = table.c.job_id.in_(ids), table.c.file.is_not(None)
-                names = set(connection.scalars(select(table.c.file).where(*theirs)))
-                connection.execute(update(table).where(*theirs).values(file=None))
-                files += names
-        images += len(names)
-        for name in files:
+            results, received = (_release(connection, table, ids) for table in (outbox, instances))
+        for name in results | received:
             ledger.spool.remove(name)
+        images += len(received)
     return images
+
+
+def _release(connection: Connection, table: Table, job_ids: list[int]) -> set[str]:
+    """Forget these jobs' files, and return their names."""
+    theirs = table.c.job_id.in_(job_ids), table.c.file.is_not(None)
+    names = set(connection.scalars(select(table.c.file).where(*theirs)))
+    connection.execute(update(table).where(*theirs).values(file=None))
+    return names

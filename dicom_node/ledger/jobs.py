@@ -1,11 +1,11 @@
-"""A received object's way through the ledger, from its arrival to its findings."""
+"""A job's way through the ledger, from its claim to its findings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
 
 from dicom_node.findings import Result
 from dicom_node.ledger.database import Ledger
@@ -14,23 +14,6 @@ from dicom_node.ledger.tables import State, findings, instances, jobs, outbox
 
 MOST_FAILURES = 3
 _RETRY_SECONDS = 1
-
-# Built once, since they run for every slice that arrives.
-_NEW_INSTANCE = insert(instances)
-_NEW_JOB = insert(jobs).returning(jobs.c.id)
-_PUT_OFF = (
-    update(jobs)
-    .where(jobs.c.ct_study == bindparam("study"), jobs.c.state == State.WAITING)
-    .values(due_at=bindparam("due"))
-    .returning(jobs.c.id)
-)
-
-
-@dataclass(frozen=True)
-class Arrival:
-    sop_class_uid: str
-    sop_instance_uid: str
-    calling_ae_title: str
 
 
 @dataclass(frozen=True)
@@ -70,38 +53,6 @@ class Jobs:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self.queue, self.clock = Queue(ledger, jobs), ledger.clock
-
-    def receive(
-        self,
-        parts: Sequence[bytes | memoryview],
-        arrival: Arrival,
-        study: str | None = None,
-        wait: float = 0,
-    ) -> int:
-        """Make an object and its job durable. Returns the job's number.
-
-        An image of a CT `study` joins its waiting job, and starts the wait anew.
-        """
-        file, now = self._ledger.spool.write(*parts), self.clock()
-        instance = asdict(arrival) | {"file": file, "received_at": now}
-        due_at = now + wait
-        with self._ledger.engine.begin() as connection:
-            job = study and connection.scalar(_PUT_OFF, {"study": study, "due": due_at})
-            if not job:
-                row = {"ct_study": study, "state": State.WAITING, "due_at": due_at}
-                job = connection.scalar(_NEW_JOB, row)
-            connection.execute(_NEW_INSTANCE, instance | {"job_id": job})
-        return int(job)
-
-    def drop(self, arrival: Arrival, reason: str) -> int:
-        """Note an object that is not kept. Returns its job's number."""
-        now = self.clock()
-        with self._ledger.engine.begin() as connection:
-            job = connection.scalar(
-                _NEW_JOB, {"state": State.DECLINED, "reason": reason, "finished_at": now}
-            )
-            connection.execute(_NEW_INSTANCE, asdict(arrival) | {"job_id": job, "received_at": now})
-        return int(job)
 
     def claim(self, seconds: float) -> Job | None:
         with self._ledger.engine.begin() as connection:

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DatabaseError
 
 from dicom_node.config import Config
 from dicom_node.deliver.sender import Sender
+from dicom_node.ledger.arrivals import Arrivals
 from dicom_node.ledger.consumer import Consumer
 from dicom_node.ledger.database import Ledger, LedgerError
 from dicom_node.ledger.housekeeping import expire, recover
@@ -72,7 +73,7 @@ def _start(config: Config, ledger: Ledger, stack: ExitStack) -> int:
         worker.await_ready()
     stack.enter_context(_consuming([*workers, *senders]))
     stack.enter_context(_expiring(ledger, config.keep_days))
-    intake = Intake(jobs, config.ct.quiet_seconds, lambda: _wake(workers))
+    intake = Intake(Arrivals(ledger), config.ct.quiet_seconds, lambda: _wake(workers))
     if web := config.dicomweb:
         from dicom_node.receive.stow import StowReceiver  # slow to import
 

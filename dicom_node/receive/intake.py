@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from pydicom import Dataset
 
 from dicom_node import sop_classes
-from dicom_node.ledger.jobs import Arrival, Jobs
+from dicom_node.ledger.arrivals import Arrival, Arrivals
 
+_CT_IDENTITY = "PatientID", "PatientName", "StudyInstanceUID"
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Intake:
-    jobs: Jobs
+    arrivals: Arrivals
     quiet_seconds: float
     on_stored: Callable[[], None]
 
@@ -29,12 +30,15 @@ class Intake:
             # A PACS that forwards whole studies would retry for ever whatever we refused.
             if reason := sop_classes.not_analysed(sop_class):
                 _log.info(
-                    "job %d from %r dropped: %s", self.jobs.drop(arrival, reason), caller, reason
+                    "job %d from %r dropped: %s",
+                    self.arrivals.drop(arrival, reason),
+                    caller,
+                    reason,
                 )
                 return True
             study = _ct_study(header) if sop_class in sop_classes.CT else None
             waits = study or sop_class == sop_classes.FOR_PROCESSING
-            job = self.jobs.receive(parts, arrival, study, self.quiet_seconds if waits else 0)
+            job = self.arrivals.receive(parts, arrival, study, self.quiet_seconds if waits else 0)
         except Exception:  # a full disk, a locked ledger, or anything else
             _log.exception("an object from %r could not be stored", caller)
             return False
@@ -46,7 +50,7 @@ class Intake:
 def _ct_study(header: Callable[[], Dataset]) -> str:
     """What a patient's CT study is known by in the ledger, which holds no names."""
     try:
-        identity = [header().get(key) for key in ("PatientID", "PatientName", "StudyInstanceUID")]
+        identity = [str(header().get(key) or "") for key in _CT_IDENTITY]
     except Exception:  # a worker will say what is wrong with it
-        identity = [uuid.uuid4()]
-    return hashlib.sha256(repr(identity).encode(errors="replace")).hexdigest()
+        identity = [uuid.uuid4().hex]
+    return hashlib.sha256("\0".join(identity).encode(errors="replace")).hexdigest()

@@ -12,7 +12,7 @@ from pynetdicom.service_class import ServiceClass, StorageServiceClass
 from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
 
 from dicom_node.config import Listener
-from dicom_node.ledger.jobs import Arrival
+from dicom_node.ledger.arrivals import Arrival
 from dicom_node.receive.intake import Intake
 from dicom_node.sop_classes import not_analysed
 

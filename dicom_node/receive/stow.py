@@ -15,7 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from dicom_node.config import DicomWeb
-from dicom_node.ledger.jobs import Arrival
+from dicom_node.ledger.arrivals import Arrival
 from dicom_node.receive.intake import Intake
 
 CALLER = "STOW-RS"  # stands for the calling AE title, in the ledger and in rules

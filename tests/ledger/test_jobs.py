@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dicom_node.findings import Result
+from dicom_node.ledger.arrivals import Arrival, Arrivals
 from dicom_node.ledger.housekeeping import expire, recover
-from dicom_node.ledger.jobs import MOST_FAILURES, Arrival, Ending, Jobs, Report
+from dicom_node.ledger.jobs import MOST_FAILURES, Ending, Jobs, Report
 from dicom_node.ledger.outbox import Outbox
 from dicom_node.ledger.queue import LeaseLost
 from dicom_node.ledger.tables import State
@@ -19,14 +20,14 @@ def jobs(ledger):
     return Jobs(ledger)
 
 
-def receive(jobs, ct_study=None):
-    return jobs.receive(
+def receive(ledger, ct_study=None):
+    return Arrivals(ledger).receive(
         [b"an ", b"image"], Arrival("1.2", "../1.2.3", "PACS"), ct_study, 3 if ct_study else 0
     )
 
 
-def analysed(jobs):
-    receive(jobs)
+def analysed(ledger, jobs):
+    receive(ledger)
     return jobs.end(jobs.claim(10), REPORTED)
 
 
@@ -38,8 +39,8 @@ def deliver(ledger):
     return len(deliveries)
 
 
-def test_racing_workers_claim_each_job_once(jobs):
-    received = [receive(jobs) for _ in range(30)]
+def test_racing_workers_claim_each_job_once(ledger, jobs):
+    received = [receive(ledger) for _ in range(30)]
     with ThreadPoolExecutor(6) as pool:
         claimed = [job for job in pool.map(jobs.claim, [10] * 40) if job]
     assert sorted(job.lease.id for job in claimed) == received
@@ -47,7 +48,7 @@ def test_racing_workers_claim_each_job_once(jobs):
 
 
 def test_a_stale_holder_commits_nothing(ledger, jobs):
-    receive(jobs)
+    receive(ledger)
     stale = jobs.claim(10)
     assert jobs.claim(10) is None
     ledger.clock.now += 11
@@ -61,7 +62,7 @@ def test_a_stale_holder_commits_nothing(ledger, jobs):
 
 
 def test_a_job_that_keeps_failing_is_set_aside(ledger, jobs):
-    receive(jobs)
+    receive(ledger)
     states = []
     while job := jobs.claim(10):
         states.append(jobs.fail(job, "boom"))
@@ -70,8 +71,8 @@ def test_a_job_that_keeps_failing_is_set_aside(ledger, jobs):
 
 
 def test_recovery_voids_leases_and_removes_only_orphans(ledger, jobs):
-    analysed(jobs)
-    receive(jobs)
+    analysed(ledger, jobs)
+    receive(ledger)
     before, kept = jobs.claim(1000), ledger.spool.names()
     ledger.spool.write(b"half an image")
     assert recover(ledger) == (1, 1)
@@ -82,7 +83,7 @@ def test_recovery_voids_leases_and_removes_only_orphans(ledger, jobs):
 
 
 def test_retries_back_off_to_a_limit(ledger, jobs):
-    analysed(jobs)
+    analysed(ledger, jobs)
     outbox, waits = Outbox(ledger, "pacs"), []
     for _ in range(8):
         outbox.postpone(outbox.claim(10, 1), "down")
@@ -92,8 +93,8 @@ def test_retries_back_off_to_a_limit(ledger, jobs):
 
 
 def test_a_study_expires_only_after_its_last_delivery(ledger, jobs):
-    analysed(jobs)
-    receive(jobs)
+    analysed(ledger, jobs)
+    receive(ledger)
     jobs.end(jobs.claim(10), DECLINED)
     ledger.clock.now += 10_000
     assert expire(ledger, 100) == 0
@@ -103,13 +104,13 @@ def test_a_study_expires_only_after_its_last_delivery(ledger, jobs):
     ledger.clock.now += 2
     assert expire(ledger, 100) == 2
     assert ledger.spool.names() == set()
-    assert analysed(jobs) == State.DUPLICATE
+    assert analysed(ledger, jobs) == State.DUPLICATE
 
 
 def test_every_slice_starts_its_own_studys_quiet_time_anew(ledger, jobs):
-    first, other = receive(jobs, "one"), receive(jobs, "another")
+    first, other = receive(ledger, "one"), receive(ledger, "another")
     ledger.clock.now += 2
-    assert receive(jobs, "one") == first
+    assert receive(ledger, "one") == first
     ledger.clock.now += 2
     assert (jobs.claim(10).lease.id, jobs.claim(10)) == (other, None)
     ledger.clock.now += 2
@@ -119,7 +120,7 @@ def test_every_slice_starts_its_own_studys_quiet_time_anew(ledger, jobs):
 def test_of_two_jobs_on_one_study_the_second_looks_again(ledger, jobs):
     claimed = []
     for _ in range(2):
-        receive(jobs, "one")
+        receive(ledger, "one")
         ledger.clock.now += 3
         claimed.append(jobs.claim(100))
     endings = [Ending("study", [Report(name, {}, RESULTS, {"slices": name})]) for name in "ab"]

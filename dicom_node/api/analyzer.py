@@ -1,76 +1,28 @@
-"""The Python API: paths or datasets in, typed findings out. No network and no database."""
+"""Files, folders and datasets through the pipeline."""
 
-import itertools
-import logging
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self, TypedDict, Unpack
+from typing import Self, Unpack
 
 from pydicom import Dataset
 
-from dicom_node.config import DEFAULT_OUTPUTS, Config, Output, load_config
-from dicom_node.findings import Cardiothoracic, Covid, Declined, Findings, Pectus, Unreadable
+from dicom_node.api.outcome import Outcome, refused
+from dicom_node.api.saving import Saving, saved
+from dicom_node.config import Config, load_config
+from dicom_node.findings import Declined
 from dicom_node.imaging.ct.slices import is_ct
 from dicom_node.imaging.files import read_dicom
 from dicom_node.imaging.folders import files_in
 from dicom_node.imaging.photograph import is_photograph, read_photograph
 from dicom_node.pipeline.acquisitions import CtImages, Origin
-from dicom_node.pipeline.examination import Examination
 from dicom_node.pipeline.plan import check_has_no_twin
 from dicom_node.pipeline.run import Pipeline
-from dicom_node.results.source import Unreferable
 from dicom_node.sop_classes import FOR_PRESENTATION, FOR_PROCESSING
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Dataset
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What became of one file, dataset or CT series."""
-
-    files: tuple[Path, ...]
-    status: Literal["analysed", "declined", "failed"]
-    reason: str | None = None
-    findings: Findings | None = None
-    outputs: tuple[Path, ...] = ()
-
-    @property
-    def cardiothoracic(self) -> Cardiothoracic | None:
-        return self.findings.of(Cardiothoracic) if self.findings else None
-
-    @property
-    def covid(self) -> Covid | None:
-        return self.findings.of(Covid) if self.findings else None
-
-    @property
-    def pectus(self) -> Pectus | None:
-        return self.findings.of(Pectus) if self.findings else None
-
-    @property
-    def abstained(self) -> dict[str, str]:
-        """The reason of each analysis that gave no number."""
-        return self.findings.abstained if self.findings else {}
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "files": [str(file) for file in self.files],
-            "status": self.status,
-            "reason": self.reason,
-            "outputs": [str(output) for output in self.outputs],
-            **dict.fromkeys(("cardiothoracic", "covid", "pectus")),
-            **(self.findings or Findings((), {})).as_json(),
-        }
-
-
-class Saving(TypedDict, total=False):
-    outputs: Collection[Output]  # by default SEG and SR
-    overlay: bool  # whether to save the pictures too
 
 
 class Analyzer:
@@ -102,7 +54,7 @@ class Analyzer:
     ) -> Iterator[Outcome]:
         """An outcome for each file or dataset as it comes, and then for those that wait for
         others: For Processing images and CT series."""
-        save = partial(_saved, out=None if out is None else Path(out), **saving)
+        save = partial(saved, out=None if out is None else Path(out), **saving)
         ct, raw, presented = CtImages(), list[tuple[Origin, Dataset]](), list[Dataset]()
         for source in sources:
             origin = source if isinstance(source, Dataset) else Path(source)
@@ -121,29 +73,29 @@ class Analyzer:
                         presented.append(header)
                     outcome = save([origin], self._pipeline.examine(_read(origin)))
             except Exception as problem:
-                outcome = _refused([origin], problem)
+                outcome = refused([origin], problem)
             yield outcome
         for origin, header in raw:
             try:
                 check_has_no_twin(header, presented)
                 outcome = save([origin], self._pipeline.examine(_read(origin)))
             except Exception as problem:
-                outcome = _refused([origin], problem)
+                outcome = refused([origin], problem)
             yield outcome
         yield from self._ct_outcomes(ct, save)
 
     def _ct_outcomes(self, ct: CtImages, save: Callable[..., Outcome]) -> Iterator[Outcome]:
         for origins, reason in ct.declined():
-            yield _refused(origins, Declined(reason))
+            yield refused(origins, Declined(reason))
         for acquisition in ct.acquisitions():
             try:
                 chosen, examination = self._pipeline.examine_ct(acquisition)
                 outcomes = [save(chosen.origins, examination)]
             except Exception as problem:
-                outcomes = [_refused(each.origins, problem) for each in acquisition]
+                outcomes = [refused(each.origins, problem) for each in acquisition]
             else:
                 repeat = Declined(f"another reconstruction of the acquisition in {chosen.name}")
-                outcomes += [_refused(x.origins, repeat) for x in acquisition if x is not chosen]
+                outcomes += [refused(x.origins, repeat) for x in acquisition if x is not chosen]
             yield from outcomes
 
 
@@ -166,47 +118,3 @@ def analyze(
 
 def _read(origin: Origin, *, pixels: bool = True) -> Dataset:
     return origin if isinstance(origin, Dataset) else read_dicom(origin, pixels=pixels)
-
-
-def _files(origins: Iterable[Origin]) -> tuple[Path, ...]:
-    return tuple(sorted(origin for origin in origins if isinstance(origin, Path)))
-
-
-def _refused(origins: Iterable[Origin], problem: Exception) -> Outcome:
-    """Whatever it was, one bad file never stops the rest."""
-    if isinstance(problem, Declined):
-        return Outcome(_files(origins), "declined", str(problem))
-    if isinstance(problem, Unreadable | OSError):
-        return Outcome(_files(origins), "failed", str(problem))
-    _log.debug("analysis failed", exc_info=problem)
-    return Outcome(_files(origins), "failed", f"internal error: {problem!r}")
-
-
-def _saved(
-    origins: Iterable[Origin],
-    examination: Examination,
-    out: Path | None,
-    overlay: bool = False,
-    outputs: Collection[Output] = DEFAULT_OUTPUTS,
-) -> Outcome:
-    findings, contents = examination.findings, {}
-    if out is None:
-        return Outcome(_files(origins), "analysed", findings=findings)
-    try:
-        results = {output: examination.result(output) for output in outputs}
-        contents = {f"{output}.dcm": result.data for output, result in results.items() if result}
-    except Unreferable as reason:
-        findings = replace(findings, notes=(*findings.notes, f"Not saved: {reason}."))
-    if overlay:
-        contents |= {f"{name}.png": data for name, data in examination.pictures().items()}
-
-    # Not named after the input, whose name can be the patient's. Nothing is overwritten.
-    out.mkdir(parents=True, exist_ok=True)
-    for copy in itertools.count(1):
-        stem = examination.fingerprint[:12] + (f"-{copy}" if copy > 1 else "")
-        files = {out / f"{stem}.{suffix}": data for suffix, data in contents.items()}
-        if not any(path.exists() for path in files):
-            break
-    for path, data in files.items():
-        path.write_bytes(data)
-    return Outcome(_files(origins), "analysed", findings=findings, outputs=tuple(files))
