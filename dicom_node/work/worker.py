@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -64,6 +65,8 @@ class Worker(Consumer):
         self._process.join()
 
     def _spawn(self) -> None:
+        # Workers are the parallelism. A BLAS pool in each would spin on the others' cores.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Not a fork: CUDA does not survive one, and the node has threads.
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()

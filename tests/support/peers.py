@@ -2,6 +2,7 @@
 
 import json
 import queue
+import socket
 import subprocess
 import time
 import urllib.request
@@ -9,11 +10,18 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
-from pydicom import dcmread
-from pynetdicom import AE, AllStoragePresentationContexts, evt
+from pydicom import dcmread, uid
+from pynetdicom import AE, evt
 
+from dicom_node.sop_classes import REPORTS
 from tests.support.programs import eventually, free_port, is_listening, missing, program
 
+RESULT_CLASSES = (
+    uid.SegmentationStorage,
+    uid.SecondaryCaptureImageStorage,
+    uid.GrayscaleSoftcopyPresentationStateStorage,
+    *REPORTS.values(),
+)
 DICOMWEB = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
@@ -42,12 +50,15 @@ class Pacs:
         self._stored = queue.Queue()
         self._ae = AE("PACS")
         self._ae.maximum_pdu_size = 0
-        for sop_class in sop_classes or (c.abstract_syntax for c in AllStoragePresentationContexts):
+        for sop_class in sop_classes or RESULT_CLASSES:
             self._ae.add_supported_context(sop_class)
 
     def __enter__(self):
         handlers = [(evt.EVT_C_STORE, self._store)]
-        self._ae.start_server(("127.0.0.1", self.port), block=False, evt_handlers=handlers)
+        started = self._ae.start_server(
+            ("127.0.0.1", self.port), block=False, evt_handlers=handlers
+        )
+        started.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return self
 
     def __exit__(self, *_):

@@ -69,10 +69,9 @@ def zones(flat: Levels, width: int) -> Counts:
             while done < size:
                 for step in (1, -1, width - 1, width, width + 1, 1 - width, -width, -1 - width):
                     neighbour = np.uint32(pending[done] + step)
-                    same = unseen[neighbour] == level
-                    pending[size] = neighbour
-                    unseen[neighbour] *= not same
-                    size += same
+                    if unseen[neighbour] == level:
+                        unseen[neighbour], pending[size] = 0, neighbour
+                        size += 1
                 done += 1
             found[0, count], found[1, count] = level, size
             count += 1
