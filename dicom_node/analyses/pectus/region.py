@@ -40,11 +40,14 @@ class SternalRegion:
 
     @property
     def deepest(self) -> Level:
-        """A chest with no depression is measured where surgeons do: low on the sternum."""
-        away = abs(np.linspace(0, 1, len(self.levels)) - 0.7)
+        """A chest with no funnel is measured where surgeons do: low on the sternum."""
+        down = np.linspace(0, 1, len(self.levels))
         # Smoothed, or the noisiest slice would win.
         depths = np.convolve(np.pad(self.depths, 1, "edge"), (0.25, 0.5, 0.25), "valid")
-        return self.levels[int(np.argmax(depths - (8 * away if depths.max() < 5 else 0)))]
+        # High up, the sternum is thick and stands proud of the wall in any chest.
+        depths -= 20 * np.maximum(0.45 - down, 0)
+        depths -= 8 * abs(down - 0.7) if depths.max() < 5 else 0
+        return self.levels[int(depths.argmax())]
 
 
 def find_region(volume: Volume, survey: Survey, model: Model) -> SternalRegion:
