@@ -43,6 +43,7 @@ class Concept:
 PRESENT = Concept("52101004", "SCT", "Present")
 ABSENT = Concept("272519000", "SCT", "Absent")
 UNDETERMINED = Concept("373068000", "SCT", "Undetermined")
+THORACIC_DIAMETER = Concept("THORACIC_DIAM", PRIVATE_SCHEME, "Inner thoracic diameter")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +97,17 @@ class Finding:
         return [length for length in self.lengths if length.line in shapes]
 
     def as_json(self) -> dict[str, object] | None:
-        return None
+        numbers = {each.concept.meaning: each.value for each in self.quantities}
+        answers = {question.meaning: answer.meaning for question, answer in self.verdicts.items()}
+        return {**numbers, **answers, "statement": self.statement}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Abstention(Finding):
     reason: str
+
+    def as_json(self) -> None:
+        return None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,8 +29,9 @@ class Budget:
     def spent(self, steps: int, seconds: float) -> float:
         return seconds / 60 / self.core_minutes if self.core_minutes else steps / self.steps
 
-    def halved(self) -> "Budget":
-        return Budget(max(self.steps // 2, 1), self.core_minutes and self.core_minutes / 2)
+    def times(self, share: float) -> "Budget":
+        minutes = self.core_minutes and self.core_minutes * share
+        return Budget(max(int(self.steps * share), 1), minutes)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ def analyze(
     """Analyse files without a network or a database, and save their SEG and SR.
 
     Exits with 1 if a file failed. A file that is declined is no failure.
+
+    Example: dicom-node analyze images/ --out results --overlay
     """
     settings = configuration(config)
 
@@ -44,10 +46,11 @@ def analyze(
     from rich.progress import MofNCompleteColumn, Progress
 
     from dicom_node.api import Analyzer
-    from dicom_node.cli.tables import OutcomeCsv, name_of, print_table
+    from dicom_node.cli.tables import name_of, print_table
     from dicom_node.config import DEFAULT_OUTPUTS
     from dicom_node.imaging.folders import files_in
     from dicom_node.inference.bundle import InferenceError
+    from dicom_node.spreadsheet import FindingsCsv
 
     start_logging()
     rows, outputs = [], list(DEFAULT_OUTPUTS)
@@ -59,7 +62,8 @@ def analyze(
             if not files:
                 raise FileNotFoundError(f"no files in {', '.join(map(str, paths))}")
             out.mkdir(parents=True, exist_ok=True)
-            sheet = csv and OutcomeCsv(stack.enter_context(csv.open("w", -1, "utf-8", newline="")))
+            table = csv and stack.enter_context(csv.open("w", -1, "utf-8", newline=""))
+            sheet = FindingsCsv(table, ["file", "status"]) if table else None
         with exit_on(InferenceError):
             analyzer = stack.enter_context(Analyzer(settings))
         print(f"Using {analyzer.backend}.", file=sys.stderr)
@@ -69,7 +73,7 @@ def analyze(
         for outcome in analyzer.analyze_each(tracked, out, overlay=overlay, outputs=outputs):
             rows.append((name_of(outcome), outcome.status, describe(outcome)))
             if sheet:
-                sheet.write(outcome)
+                sheet.write(rows[-1][:2], outcome.as_json())
             if as_json:
                 print(json.dumps(outcome.as_json()), flush=True)
     if not as_json:

@@ -11,7 +11,10 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("demo-results"),
     config: OptionalConfigFile = None,
 ) -> None:
-    """Send a real radiograph through a node on loopback, and save what comes back."""
+    """Send a real radiograph through a node on loopback, and save what comes back.
+
+    Example: dicom-node demo --out demo-results
+    """
     settings = configuration(config)
 
     from dicom_node.cli.tables import print_table

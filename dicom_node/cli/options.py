@@ -1,5 +1,6 @@
 """The options that commands share, and how a command gives up."""
 
+import json
 import sys
 import warnings
 from collections.abc import Iterator
@@ -32,6 +33,10 @@ def exit_on(*expected: type[Exception], status: int = FAILED) -> Iterator[None]:
     except expected as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(status) from error
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=vars))
 
 
 def configuration(path: Path | None) -> "Config":

@@ -1,5 +1,8 @@
 """Stored pixel values, with imagecodecs as pydicom's decoder: it is fast and not under the GPL."""
 
+import math
+import os
+import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +19,9 @@ from dicom_node.findings import Unreadable
 
 MAX_PIXELS = 100_000_000  # the largest chest detectors have about 20 million
 _PLUGIN = "imagecodecs"
+_SIZ = b"\xff\x4f\xff\x51"  # of JPEG 2000
+_STARTS_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # of JPEG and JPEG-LS
+_THREADS = min(os.cpu_count() or 1, 8)  # JPEG 2000 takes longer than all the rest of a job
 _Decode = Callable[[bytes, DecodeRunner], NDArray[Any]]
 
 
@@ -37,7 +43,7 @@ def _jpeg_ls(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
 
 
 def _jpeg_2000(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
-    return imagecodecs.jpeg2k_decode(frame)
+    return imagecodecs.jpeg2k_decode(frame, numthreads=_THREADS)
 
 
 def _rle(frame: bytes, runner: DecodeRunner) -> NDArray[Any]:
@@ -62,12 +68,25 @@ _DECODERS: dict[uid.UID, _Decode] = {
 }
 
 
+def _stated_pixels(frame: bytes) -> int:
+    """A decoder believes its stream's own size, whatever the DICOM header says."""
+    if not frame.startswith(b"\xff\xd8"):
+        right, bottom, left, top = struct.unpack_from(">4I", frame, frame.index(_SIZ) + 8)
+        return int((right - left) * (bottom - top))
+    at = 2
+    while frame[at + 1] not in _STARTS_OF_FRAME:
+        at += 1 if frame[at + 1] == 0xFF else 2 + int.from_bytes(frame[at + 2 : at + 4])
+    return math.prod(struct.unpack_from(">2H", frame, at + 5))
+
+
 def is_available(syntax: str) -> bool:
     """Part of pydicom's plug-in interface, as is `decode_frame`."""
     return syntax in _DECODERS
 
 
 def decode_frame(frame: bytes, runner: DecodeRunner) -> bytes:
+    if runner.transfer_syntax != uid.RLELossless and _stated_pixels(frame) > MAX_PIXELS:
+        raise ValueError(f"the compressed picture is past the limit of {MAX_PIXELS:,} pixels")
     pixels = _DECODERS[runner.transfer_syntax](frame, runner)
     if pixels.size != runner.rows * runner.columns * runner.samples_per_pixel:
         raise ValueError("the compressed picture is not of the size that the header states")

@@ -22,6 +22,12 @@ def png(canvas: Canvas) -> bytes:
     return cv2.imencode(".png", canvas[..., ::-1])[1].tobytes()
 
 
+def grey_png(pixels: Pixels, longest_side: int) -> bytes:
+    scale = min(longest_side / max(pixels.shape), 1)
+    small = cv2.resize(pixels, None, None, scale, scale, cv2.INTER_AREA)
+    return cv2.imencode(".png", np.rint(small * 255).astype(np.uint8))[1].tobytes()
+
+
 def grey_canvas(pixels: Pixels) -> Canvas:
     return np.asarray(cv2.cvtColor((pixels * 255).astype(np.uint8), cv2.COLOR_GRAY2RGB), np.uint8)
 

@@ -2,7 +2,7 @@
 
 import os
 
-from dicom_node.inference.bundle import INPUT, Bundle
+from dicom_node.inference.bundle import INPUT, Bundle, InferenceError
 from dicom_node.inference.model import Tensor
 
 # The library reads this as it loads; its API switch can come after the first event is sent.
@@ -23,7 +23,10 @@ class OnnxRuntimeModel:
 
     def run(self, batch: Tensor) -> dict[str, Tensor]:
         names = list(self.manifest.outputs)
-        return dict(zip(names, self._session.run(names, {INPUT: batch}), strict=True))
+        try:
+            return dict(zip(names, self._session.run(names, {INPUT: batch}), strict=True))
+        except Exception as error:  # its exceptions have no base of their own
+            raise InferenceError(f"{self.manifest.name} failed: {error}") from error
 
     def close(self) -> None:
         del self._session

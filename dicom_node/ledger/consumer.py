@@ -1,13 +1,12 @@
-"""A thread that empties a queue. It sleeps until it is woken or a row falls due: no polling."""
+"""A thread that empties a queue. It sleeps until it is woken or a row falls due."""
 
-import logging
 import threading
 from abc import ABC, abstractmethod
 
+from dicom_node import events
 from dicom_node.ledger.queue import LeaseLost, Queue
 
-_SWEEP_SECONDS = 30  # in case a wake-up was lost or the clock was set
-_log = logging.getLogger(__name__)
+_SWEEP_SECONDS = 1  # for what an admin or another machine has queued, and for lost wake-ups
 
 
 class Consumer(threading.Thread, ABC):
@@ -30,18 +29,28 @@ class Consumer(threading.Thread, ABC):
         self.wake()
 
     def run(self) -> None:
-        while True:
+        while not self.stopping.is_set():
+            try:
+                if self.await_due():
+                    self.consume()
+            except LeaseLost:
+                events.warning("lease lost", by=self.name)
+            except Exception as error:  # a full disk or a database that is away must not end it
+                events.error("will try again", by=self.name, reason=self.describe(error))
+                self.stopping.wait(2)
+
+    def describe(self, error: Exception) -> str:
+        return events.without_header_values(error)
+
+    def await_due(self) -> bool:
+        """Whether a row is due, now or after one sleep."""
+        for may_sleep in (True, False):
             self._woken.clear()
             if self.stopping.is_set():
-                return
-            try:
-                wait = self._queue.seconds_until_due()
-                if wait == 0:
-                    self.consume()
-                else:
-                    self._woken.wait(min(wait or _SWEEP_SECONDS, _SWEEP_SECONDS))
-            except LeaseLost:
-                _log.warning("%s: a lease ran out, and its work is being repeated", self.name)
-            except Exception:  # a full disk or a locked database must not end the thread
-                _log.exception("%s failed and will try again", self.name)
-                self.stopping.wait(5)
+                return False
+            wait = self._queue.seconds_until_due()
+            if wait == 0:
+                return True
+            if may_sleep and not self._woken.wait(min(wait or _SWEEP_SECONDS, _SWEEP_SECONDS)):
+                return False
+        return False

@@ -1,42 +1,74 @@
 """The files that the ledger's rows point to."""
 
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
+
+
+@dataclass
+class Draft:
+    name: str
+    file: BinaryIO
+    folder: Path
+    kept: bool = False
+
+    def keep(self) -> str:
+        """Returns the name once the file would survive a power cut."""
+        self.file.flush()
+        os.fsync(self.file.fileno())
+        folder = os.open(self.folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+        self.kept = True
+        return self.name
 
 
 @dataclass(frozen=True)
 class Spool:
+    """Names are random: nothing from the wire becomes a path. Files of no row are swept away."""
+
     folder: Path
 
-    def write(self, *parts: bytes | memoryview) -> str:
-        """Returns the new file's name once it would survive a power cut.
-
-        The name is random: nothing from the wire becomes a path. A file that no row names, whole
-        or not, is removed at the next start.
-        """
-        name = f"{uuid.uuid4().hex}.dcm"
+    @contextmanager
+    def draft(self, suffix: str = "dcm") -> Iterator[Draft]:
+        """A new file, which is removed again unless it is kept."""
+        name, draft = f"{uuid.uuid4().hex}.{suffix}", None
         try:
-            with self.path(name).open("xb") as file:
-                file.writelines(parts)
-                file.flush()
-                os.fsync(file.fileno())
-            folder = os.open(self.folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-        except OSError:
-            self.remove(name)
-            raise
-        return name
+            with open(self.path(name), "x+b", opener=_private) as file:
+                yield (draft := Draft(name, file, self.folder))
+        finally:
+            if not (draft and draft.kept):
+                self.remove(name)
+
+    def write(self, data: bytes, suffix: str = "dcm") -> str:
+        with self.draft(suffix) as draft:
+            draft.file.write(data)
+            if os.geteuid() == 0:  # an admin's command must leave a file that the node can read
+                with suppress(OSError):
+                    os.fchown(draft.file.fileno(), self.folder.stat().st_uid, -1)
+            return draft.keep()
 
     def path(self, name: str) -> Path:
         return self.folder / name
 
-    def names(self) -> set[str]:
-        return {path.name for path in self.folder.glob("?" * 32 + ".dcm")}
+    def names(self) -> Iterator[str]:
+        with os.scandir(self.folder) as entries:
+            yield from (x.name for x in entries if x.name[32:] in (".dcm", ".png"))
 
-    def remove(self, name: str) -> None:
-        self.path(name).unlink(missing_ok=True)
+    def remove(self, *names: str) -> None:
+        for name in names:
+            self.path(name).unlink(missing_ok=True)
+
+    def free_megabytes(self) -> int:
+        return shutil.disk_usage(self.folder).free >> 20
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -15,7 +15,7 @@ from dicom_node.config import DEFAULT_OUTPUTS, Config, Destination, Listener
 from dicom_node.findings import Findings
 from dicom_node.imaging.files import read_dicom
 from dicom_node.operations.node import StartError, running_node
-from dicom_node.peers.dimse import associate
+from dicom_node.peers.dimse import associate, plainly
 from dicom_node.pipeline.run import Pipeline
 
 _LOOPBACK = "127.0.0.1"
@@ -43,19 +43,13 @@ def run_demo(base: Config, out: Path) -> Demonstration:
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, _pacs(out) as (pacs, arrivals):
         listener = Listener(port=0)
-        local = {
-            "data_dir": Path(folder),
-            "workers": 1,
-            "listener": listener,
-            "destinations": [pacs],
-            "dicomweb": None,
-            "rules": (),
-        }
-        with running_node(base.model_copy(update=local)) as port:
+        local = {"data_dir": folder, "workers": 1, "listener": listener, "destinations": [pacs]}
+        borrowed = {"inference": base.inference, "cardiothoracic": base.cardiothoracic}
+        with running_node(Config.model_validate(local | borrowed)) as port:
             node = Destination(name="node", ae_title=listener.ae_title, host=_LOOPBACK, port=port)
             started = time.monotonic()
-            with associate(pacs.ae_title, node, [dataset.SOPClassUID]) as link:
-                link.store(dataset)
+            with associate(pacs.ae_title, node, plainly(dataset.SOPClassUID)) as link:
+                link.store(sample_radiograph())
             try:
                 results = [arrivals.get(timeout=_PATIENCE_SECONDS) for _ in DEFAULT_OUTPUTS]
             except queue.Empty as error:

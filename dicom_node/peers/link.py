@@ -1,21 +1,25 @@
 """What delivery needs of a protocol."""
 
+from pathlib import Path
 from typing import Protocol
-
-from pydicom import Dataset
 
 
 class Unreachable(Exception):
     """The peer takes nothing at present."""
 
 
-class NotStored(Exception):
-    """The peer did not take this object. It may take others."""
+class Refused(Exception):
+    """The peer did not take this. It may take something else."""
+
+
+class Unanswered(Exception):
+    """The peer may or may not have taken this. The link is closed."""
 
 
 class Link(Protocol):
-    @property
     def is_open(self) -> bool: ...
 
-    def store(self, dataset: Dataset) -> str | None:
-        """Returns the peer's warning, if it stored the object with one."""
+    def echo(self) -> None: ...
+
+    def store(self, path: Path) -> str | None:
+        """Returns the peer's warning, if it stored the file with one."""

@@ -1,13 +1,13 @@
 """What the pipeline found on a radiograph or a CT volume, and the results made from it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pydicom import Dataset
 
 from dicom_node.config import Output, SrClass
-from dicom_node.findings import Findings, Result
+from dicom_node.findings import Finding, Findings, Result
 from dicom_node.imaging.ct.slices import Slice
 from dicom_node.imaging.drawing import Canvas, png
 from dicom_node.imaging.picture import Picture
@@ -24,9 +24,24 @@ from dicom_node.sop_classes import REPORTS
 class Examination:
     dataset: Dataset  # of the radiograph or the key slice
     picture: Picture  # the same, ready for display
-    findings: Findings
+    answers: Sequence[Finding]
+    findings_of: Callable[[Sequence[Finding]], Findings]
     fingerprint: str
+    likeness: str
     slices: Sequence[Slice] = ()
+    image: int = 0  # the key slice
+
+    @cached_property
+    def findings(self) -> Findings:
+        return self.findings_of(self.answers)
+
+    @property
+    def source_uid(self) -> str:
+        return str(self.dataset.get("SeriesInstanceUID" if self.slices else "SOPInstanceUID"))
+
+    def without(self, analyses: Collection[str]) -> "Examination":
+        rest = [answer for answer in self.answers if answer.analysis not in analyses]
+        return self if len(rest) == len(self.answers) else replace(self, answers=rest)
 
     def result(
         self, output: Output, sr_class: SrClass | None = None, replaces: Sequence[Result] = ()
@@ -59,4 +74,4 @@ class Examination:
 
     @cached_property
     def _overlay(self) -> Canvas:
-        return draw_overlay(self.picture, self.dataset, self.findings)
+        return draw_overlay(self.picture, self.dataset, self.findings, self.image)

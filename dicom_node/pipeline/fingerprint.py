@@ -26,20 +26,27 @@ _KEYWORDS = (
 )
 
 
-def fingerprint(dataset: Dataset, stored: NDArray[Any]) -> str:
-    """Of identity and decoded pixels, so that a PACS may transcode an image or add tags to it."""
+def hashes_of(dataset: Dataset, stored: NDArray[Any]) -> tuple[str, str]:
+    """An image's fingerprint, and its likeness.
+
+    The first is of identity and decoded pixels, so that a PACS may transcode an image or add tags
+    to it. The second is of its UID and a sample of the pixels, and so survives a correction.
+    """
     values = [str(dataset.get(keyword) or "").strip() for keyword in _KEYWORDS]
-    digest = hashlib.sha256("\0".join([*values, str(stored.shape)]).encode(errors="replace"))
-    digest.update(np.ascontiguousarray(stored, stored.dtype.newbyteorder("<")).data)
-    return digest.hexdigest()
+    return _hash(values, stored), _hash(values[:1], stored[::8, ::8])
 
 
-def volume_fingerprint(volume: Volume) -> str:
-    """Of the middle slice, and of every slice's place. It does not depend on any model."""
-    middle = len(volume.slices) // 2
-    digest = hashlib.sha256(
-        fingerprint(volume.slices[middle].header(), volume.slices[middle].stored()).encode()
-    )
+def volume_hashes(volume: Volume) -> tuple[str, str]:
+    """Of the middle slice, and of every slice's place. They do not depend on any model."""
+    middle = volume.slices[len(volume.slices) // 2]
+    fingerprint, likeness = hashes_of(middle.header(), middle.stored())
+    digest = hashlib.sha256(fingerprint.encode())
     for each in volume.slices:
         digest.update(repr((each.sop_instance_uid, each.frame, each.position)).encode())
+    return digest.hexdigest(), likeness
+
+
+def _hash(values: list[str], pixels: NDArray[Any]) -> str:
+    digest = hashlib.sha256("\0".join([*values, str(pixels.shape)]).encode(errors="replace"))
+    digest.update(np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).data)
     return digest.hexdigest()

@@ -1,19 +1,19 @@
 """From a dataset or a CT acquisition to findings. No network and no database."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydicom import Dataset
 
-from dicom_node.analyses.anatomy.segmentation import segment
-from dicom_node.analyses.cardiothoracic import analysis as cardiothoracic
-from dicom_node.analyses.covid import analysis as covid
 from dicom_node.analyses.covid import radiomics
-from dicom_node.analyses.covid.classifier import Classifier
-from dicom_node.analyses.pectus import analysis as pectus
+from dicom_node.analyses.interface import Chest, CtAnalysis, CtSeries, RadiographAnalysis, Setup
 from dicom_node.analyses.view.check import View, check_view
-from dicom_node.config import ANALYSES, Analysis, Config
-from dicom_node.findings import Declined, Findings, Unreadable
+from dicom_node.config import Config
+from dicom_node.findings import Declined, Finding, Findings, Unreadable
 from dicom_node.imaging.border import without_border
 from dicom_node.imaging.contrast import chest_wall
 from dicom_node.imaging.decoding import stored_values
@@ -23,12 +23,13 @@ from dicom_node.imaging.picture import Picture
 from dicom_node.imaging.radiograph import load_radiograph
 from dicom_node.inference.backend import load_backend
 from dicom_node.pipeline.acquisitions import Reconstruction
+from dicom_node.pipeline.analyses import Analyses, Choice
 from dicom_node.pipeline.examination import Examination
-from dicom_node.pipeline.fingerprint import fingerprint, volume_fingerprint
+from dicom_node.pipeline.fingerprint import hashes_of, volume_hashes
 from dicom_node.pipeline.plan import check_is_radiograph, check_is_volume
 from dicom_node.results import identity
 
-NO_ANALYSIS = "a rule of the configuration gives this image no analysis"
+_ALL = Choice()
 
 
 class Pipeline:
@@ -36,8 +37,8 @@ class Pipeline:
 
     def __init__(self, config: Config) -> None:
         self.backend = load_backend(config.inference)
-        self._models, self._thresholds = self.backend.models, config.cardiothoracic
-        self._covid = Classifier(self._models["covid"], self.backend.bundles["covid"].tables())
+        self._models = self.backend.models
+        self._analyses = Analyses(Setup(config, self._models, self.backend.bundles))
 
     def close(self) -> None:
         self.backend.close()
@@ -47,55 +48,60 @@ class Pipeline:
         identity.warm_up()
         radiomics.features(np.zeros((9, 9), np.float32), np.ones((9, 9), np.bool_))
 
-    def examine(self, dataset: Dataset, analyses: Collection[Analysis] = ANALYSES) -> Examination:
+    def examine(self, dataset: Dataset, choice: Choice = _ALL) -> Examination:
         """A radiograph. Raises `Declined` or `Unreadable`, each with a reason for the operator."""
-        try:
+        with _readable():
             check_is_radiograph(dataset)
-            if not {"cardiothoracic", "covid"}.intersection(analyses):
-                raise Declined(NO_ANALYSIS)
+            names = self._analyses.chosen(RadiographAnalysis, choice)
             stored = stored_values(dataset)
+            hashes = hashes_of(dataset, stored)
+        chest = self.chest_in(dataset, stored)
+        checked = {"view": self._models["view"].manifest.version}
+        findings_of = partial(self._findings, checked, chest.view.notes)
+        answers = self._analyses.run(names, chest, choice)
+        return Examination(dataset, chest.radiograph.picture, answers, findings_of, *hashes)
+
+    def chest_in(self, dataset: Dataset, stored: NDArray[Any] | None = None) -> Chest:
+        with _readable():
+            stored = stored_values(dataset) if stored is None else stored
             radiograph = load_radiograph(dataset, stored)
-            known_by = fingerprint(dataset, stored)
-        except PARSING_ERRORS as error:
-            raise Unreadable("the DICOM header is damaged") from error
         view = self.view_of(radiograph.picture, radiograph.header)
-        anatomy = segment(self._models["heart-lungs"], view.picture)
-        answers, models = [], ["view", "heart-lungs"]
-        if "cardiothoracic" in analyses:
-            answers.append(cardiothoracic.analyse(radiograph, view, anatomy, self._thresholds))
-        if "covid" in analyses:
-            answers.append(covid.analyse(view, anatomy, self._covid))
-            models.append("covid")
-        findings = Findings(tuple(answers), self._versions(*models), view.notes)
-        return Examination(dataset, radiograph.picture, findings, known_by)
+        return Chest(dataset, radiograph, view, self._models["heart-lungs"])
 
     def view_of(self, picture: Picture, header: Header) -> View:
         return check_view(self._models["view"], without_border(picture), header)
 
     def examine_ct(
-        self, acquisition: Sequence[Reconstruction]
+        self, acquisition: Sequence[Reconstruction], choice: Choice = _ALL
     ) -> tuple[Reconstruction, Examination]:
         """The first reconstruction that can be analysed. If none can, raises as the first did."""
         problems = []
         for reconstruction in acquisition:
             try:
-                return reconstruction, self._examine_volume(reconstruction)
+                return reconstruction, self._examine_volume(reconstruction, choice)
             except (Declined, Unreadable) as problem:
                 problems.append(problem)
         raise problems[0]
 
-    def _examine_volume(self, reconstruction: Reconstruction) -> Examination:
-        volume, models = reconstruction.volume, self._models
+    def _examine_volume(self, reconstruction: Reconstruction, choice: Choice) -> Examination:
+        volume, names = reconstruction.volume, self._analyses.chosen(CtAnalysis, choice)
         check_is_volume(volume)
-        answer = pectus.analyse(volume, reconstruction.name, models["chest-wall"], models["pectus"])
-        header, key = volume.slices[answer.image].header(), volume.hounsfield(answer.image)
-        return Examination(
-            header,
-            key.showing(chest_wall(key.pixels)),
-            Findings((answer,), self._versions("chest-wall", "pectus")),
-            volume_fingerprint(volume),
-            volume.slices,
-        )
+        answers = self._analyses.run(names, CtSeries(volume, reconstruction.name), choice)
+        image = answers[0].image
+        header, key = volume.slices[image].header(), volume.hounsfield(image)
+        picture, findings_of = key.showing(chest_wall(key.pixels)), partial(self._findings, {}, ())
+        hashes = volume_hashes(volume)
+        return Examination(header, picture, answers, findings_of, *hashes, volume.slices, image)
 
-    def _versions(self, *names: str) -> dict[str, str]:
-        return {name: self._models[name].manifest.version for name in names}
+    def _findings(
+        self, models: dict[str, str], notes: tuple[str, ...], answers: Sequence[Finding]
+    ) -> Findings:
+        return Findings(tuple(answers), {**models, **self._analyses.versions(answers)}, notes)
+
+
+@contextmanager
+def _readable() -> Iterator[None]:
+    try:
+        yield
+    except PARSING_ERRORS as error:
+        raise Unreadable("the DICOM header is damaged") from error

@@ -1,129 +1,134 @@
-"""The C-ECHO and C-STORE listener. It stores bytes as they come and decodes nothing."""
+"""The DIMSE listener, with a thread for each connection. Objects stream to disk undecoded."""
 
-import logging
 import socket
-from collections import defaultdict
+import ssl
+import threading
+from contextlib import suppress
+from dataclasses import replace
 
-from pydicom import uid
-from pynetdicom import AE, build_context, evt, register_uid
-from pynetdicom.dimse_primitives import C_STORE
-from pynetdicom.dsutils import encode_file_meta
-from pynetdicom.service_class import ServiceClass, StorageServiceClass
-from pynetdicom.sop_class import Verification, uid_to_service_class  # type: ignore[attr-defined]
-
+from dicom_node import events
 from dicom_node.config import Listener
-from dicom_node.ledger.arrivals import Arrival
+from dicom_node.ledger.arrivals import Caller
+from dicom_node.ledger.tables import Lane
+from dicom_node.receive.admission import BUSY, is_allowed, read_proposal
 from dicom_node.receive.intake import Intake
-from dicom_node.sop_classes import not_analysed
+from dicom_node.wire.association import Association, Message, Released
+from dicom_node.wire.commands import SUCCESS, Request
+from dicom_node.wire.commitment import Settle, take_report
+from dicom_node.wire.negotiation import tls
+from dicom_node.wire.part10 import FileMeta
+from dicom_node.wire.transport import Broken, Pdu, Transport, listening_socket
 
-SUCCESS, OUT_OF_RESOURCES = 0x0000, 0xA700
-
-# Where a sender offers several, this order decides: nothing is made lossy for our sake.
-TRANSFER_SYNTAXES = (
-    uid.ExplicitVRLittleEndian,
-    uid.ImplicitVRLittleEndian,
-    uid.JPEGLosslessSV1,
-    uid.JPEGLossless,
-    uid.JPEGLSLossless,
-    uid.RLELossless,
-    uid.HTJ2KLossless,
-    uid.HTJ2KLosslessRPCL,
-    uid.JPEG2000Lossless,
-    uid.DeflatedExplicitVRLittleEndian,
-    uid.ExplicitVRBigEndian,
-    uid.JPEGLSNearLossless,
-    uid.HTJ2K,
-    uid.JPEG2000,
-    uid.JPEGExtended12Bit,
-    uid.JPEGBaseline8Bit,
-)
-_MAXIMUM_PDU = 1 << 20  # each PDU costs the same time in Python, whatever its size
-
-_log = logging.getLogger(__name__)
+_ASSOCIATE_SECONDS, _IDLE_SECONDS = 10, 60
+_MOST_UNASSOCIATED = 256
+_UNRECOGNISED_OPERATION = 0x0211
 
 
 class Receiver:
-    """Listens from construction, which raises `OSError` if the port cannot be had, until `stop`."""
+    """Listens from construction, which raises `OSError` if it cannot, until `stop`."""
 
-    def __init__(self, settings: Listener, intake: Intake) -> None:
-        self._intake = intake
-        self._ae = ae = AE(settings.ae_title)
-        ae.require_called_aet = True
-        ae.require_calling_aet = list(settings.allowed_callers)
-        ae.maximum_associations = settings.max_associations
-        ae.maximum_pdu_size = _MAXIMUM_PDU
-        ae.add_supported_context(Verification)
-        server = ae.start_server(
-            (settings.host, settings.port),
-            block=False,
-            evt_handlers=[
-                (evt.EVT_C_STORE, self._store),
-                (evt.EVT_REQUESTED, _support_storage),
-                (evt.EVT_ACCEPTED, _learn_private_classes),
-                (evt.EVT_ACCEPTED, _log_refused_contexts),
-                (evt.EVT_REJECTED, _log_rejection),
-            ],
+    def __init__(self, settings: Listener, intake: Intake, settle: Settle) -> None:
+        self._settings, self._intake, self._settle = settings, intake, settle
+        self._tls = settings.ca_file and tls(
+            settings.ca_file, settings.certificate, settings.key, server=True
         )
-        assert server and server.socket
-        # Connections inherit this.
-        server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server.socket.listen(socket.SOMAXCONN)
-        self.port: int = server.server_address[1]
+        self._slots = threading.BoundedSemaphore(settings.max_associations)
+        # Connections in the order that they came, each with whether it has associated.
+        self._open: dict[socket.socket, bool] = {}
+        self._stopping = threading.Event()
+        self._socket = listening_socket(settings.host, settings.port)
+        self.port: int = self._socket.getsockname()[1]
+        self._thread = threading.Thread(target=self._listen, name="listener", daemon=True)
+        self._thread.start()
 
     def stop(self) -> None:
-        self._ae.shutdown()
+        self._stopping.set()
+        _hang_up(self._socket)
+        self._thread.join()
+        self._socket.close()
+        for connection in self._open.copy():
+            _hang_up(connection)
 
-    def _store(self, event: evt.Event) -> int:
-        request = event.request
-        assert isinstance(request, C_STORE) and request.DataSet
-        sop_class, sop_instance = request.AffectedSOPClassUID, request.AffectedSOPInstanceUID
-        arrival = Arrival(str(sop_class), str(sop_instance), event.assoc.requestor.ae_title)
-        head = b"\0" * 128 + b"DICM" + encode_file_meta(event.file_meta)
-        stored = self._intake.accept(
-            arrival, (head, request.DataSet.getbuffer()), lambda: event.dataset
-        )
-        return SUCCESS if stored else OUT_OF_RESOURCES
+    def _listen(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                connection, (host, *_) = self._socket.accept()
+                self._admit(connection, host)
+            except (OSError, RuntimeError):  # stopped, or out of descriptors or threads for now
+                self._stopping.wait(0.05)
+
+    def _admit(self, connection: socket.socket, host: str) -> None:
+        if not is_allowed(host, self._settings):
+            events.warning("rejected", caller=host, reason="not in listener.allowed_addresses")
+            connection.close()
+            return
+        # Port probes and idle connections make way, so that they can never keep a PACS out.
+        silent = [each for each, associated in self._open.copy().items() if not associated]
+        for each in silent[:-_MOST_UNASSOCIATED]:
+            _hang_up(each)
+        connection.settimeout(_ASSOCIATE_SECONDS)
+        if self._tls:
+            connection = self._tls.wrap_socket(connection, True, do_handshake_on_connect=False)
+        self._open[connection] = False
+        threading.Thread(target=self._serve, args=(connection, host), daemon=True).start()
+
+    def _serve(self, connection: socket.socket, host: str) -> None:
+        try:
+            if isinstance(connection, ssl.SSLSocket):
+                connection.do_handshake()
+            self._associate(Transport(connection), host)
+        except ssl.SSLError as error:
+            if not isinstance(error, ssl.SSLEOFError):
+                events.warning("rejected", caller=host, reason=f"TLS failed: {error.reason}")
+        except (Broken, OSError):
+            pass  # a port probe
+        finally:
+            del self._open[connection]
+            connection.close()
+
+    def _associate(self, transport: Transport, host: str) -> None:
+        proposal = read_proposal(transport.unit())
+        caller, rejection = Caller(proposal.calling, host), proposal.rejection(self._settings)
+        if rejection or not self._slots.acquire(blocking=False):
+            rejection = rejection or BUSY
+            transport.write(rejection.encode())
+            about = {"caller": str(caller), "called": proposal.called}
+            events.warning("rejected", **about, reason=rejection.reason)
+            return
+        try:
+            self._open[transport.socket] = True
+            transport.socket.settimeout(_IDLE_SECONDS)
+            transport.write(proposal.acceptance)
+            if proposal.refused:
+                events.info("not accepted", caller=str(caller), sop_classes=proposal.refused)
+            association = Association(transport, proposal.accepted, proposal.their_maximum)
+            while True:
+                self._answer(association, association.receive(), caller)
+        except Released:
+            pass
+        except Broken as reason:
+            transport.signal(Pdu.ABORT)
+            events.warning("association broken", caller=str(caller), reason=str(reason))
+        finally:
+            self._slots.release()
+
+    def _answer(self, association: Association, message: Message, caller: Caller) -> None:
+        command = message.command
+        match command["CommandField"]:
+            case Request.C_STORE:
+                if command.get("MoveOriginatorApplicationEntityTitle") == self._settings.ae_title:
+                    caller = replace(caller, lane=Lane.PULLED)
+                _, sop_class, syntax = message.context
+                meta = FileMeta(sop_class, command.get("AffectedSOPInstanceUID", ""), syntax)
+                status, reason, _ = self._intake.accept(caller, meta, message.data)
+                association.answer(message, status, reason if status else "")
+            case Request.N_EVENT_REPORT:
+                take_report(association, message, self._settle)
+            case request:
+                is_echo = request == Request.C_ECHO
+                association.answer(message, SUCCESS if is_echo else _UNRECOGNISED_OPERATION)
 
 
-def _support_storage(event: evt.Event) -> None:
-    """What is analysed, in the syntaxes that can be decoded. What is dropped, in any at all."""
-    offered: dict[uid.UID, list[str]] = defaultdict(list)
-    for context in event.assoc.requestor.requested_contexts:
-        offered[uid.UID(context.abstract_syntax or "")] += context.transfer_syntax
-    event.assoc.acceptor.supported_contexts = [
-        build_context(name, syntaxes if not_analysed(name) else list(TRANSFER_SYNTAXES))
-        for name, syntaxes in offered.items()
-        if name == Verification or _is_storage(name)
-    ]
-
-
-def _is_storage(sop_class: uid.UID) -> bool:
-    service = uid_to_service_class(sop_class)
-    is_unknown = service is ServiceClass and sop_class.is_valid
-    return is_unknown or issubclass(service, StorageServiceClass)
-
-
-def _learn_private_classes(event: evt.Event) -> None:
-    for context in event.assoc.accepted_contexts:
-        name = str(context.abstract_syntax)
-        if uid_to_service_class(name) is ServiceClass:
-            register_uid(name, f"Private_{name.replace('.', '_')}", StorageServiceClass)
-
-
-def _log_refused_contexts(event: evt.Event) -> None:
-    accepted = {context.abstract_syntax for context in event.assoc.accepted_contexts}
-    refused = {context.abstract_syntax for context in event.assoc.rejected_contexts} - accepted
-    if names := sorted(sop_class.name for sop_class in refused if sop_class):
-        _log.info("not accepted from %r: %r", event.assoc.requestor.ae_title, names)
-
-
-def _log_rejection(event: evt.Event) -> None:
-    request, answer = event.assoc.requestor.primitive, event.assoc.acceptor.primitive
-    assert request and answer
-    _log.warning(
-        "rejected %r at %s, calling %r: %s",
-        request.calling_ae_title,
-        event.assoc.requestor.address,
-        request.called_ae_title,
-        answer.reason_str,
-    )
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        socket.socket.shutdown(connection, socket.SHUT_RDWR)  # TLS's own would unwrap it

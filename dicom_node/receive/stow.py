@@ -1,101 +1,91 @@
 """The STOW-RS listener."""
 
-import secrets
-import socket
-import threading
-from io import BytesIO
+import mmap
+import re
+import tempfile
+from email.message import Message
+from itertools import pairwise
+from typing import BinaryIO, cast
 
-import uvicorn
-from pydicom import Dataset, dcmread
-from requests_toolbelt.multipart.decoder import MultipartDecoder
+from pydicom import Dataset
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from dicom_node.config import DicomWeb
-from dicom_node.ledger.arrivals import Arrival
-from dicom_node.receive.intake import Intake
+from dicom_node.ledger.arrivals import Caller
+from dicom_node.ledger.identity import Identity
+from dicom_node.receive.http import CHALLENGE, address_of, bears
+from dicom_node.receive.intake import CANNOT_UNDERSTAND, Intake
+from dicom_node.wire.part10 import FileMeta
 
 CALLER = "STOW-RS"  # stands for the calling AE title, in the ledger and in rules
 MAX_REQUEST_BYTES = 2 << 30
-_OUT_OF_RESOURCES, _CANNOT_UNDERSTAND, _OTHER_STUDY = 0xA700, 0xC000, 0xA900
+_OTHER_STUDY = 0xA900
+_PIECE = 1 << 20
 
 
-class StowReceiver:
-    """Listens from construction, which raises `OSError` if the port cannot be had, until `stop`."""
-
-    def __init__(self, settings: DicomWeb, intake: Intake) -> None:
-        self._token, self._intake = settings.token, intake
-        paths = "/dicom-web/studies", "/dicom-web/studies/{study}"
-        app = Starlette(routes=[Route(path, self._store, methods=["POST"]) for path in paths])
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            lifespan="off",
-            timeout_graceful_shutdown=2,
-            ssl_certfile=settings.certificate,
-            ssl_keyfile=settings.key,
-        )
-        config.load()
-        listening = socket.create_server((settings.host, settings.port))
-        self.port: int = listening.getsockname()[1]
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listening],), daemon=True)
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._server.should_exit = True
-        self._thread.join()
-
-    async def _store(self, request: Request) -> Response:
-        expected = f"Bearer {self._token.get_secret_value()}".encode()
-        if not secrets.compare_digest(request.headers.get("authorization", "").encode(), expected):
-            return PlainTextResponse("the token is wrong", 401, {"WWW-Authenticate": "Bearer"})
-        kind = request.headers.get("content-type", "")
-        if not kind.lower().startswith("multipart/related"):
+def stow_app(settings: DicomWeb, intake: Intake) -> Starlette:
+    async def store(request: Request) -> Response:
+        if not bears(request, settings.token.get_secret_value()):
+            return PlainTextResponse("the token is wrong", 401, CHALLENGE)
+        kind = Message()
+        kind["content-type"] = request.headers.get("content-type", "")
+        if kind.get_content_type() != "multipart/related":
             return PlainTextResponse('send multipart/related; type="application/dicom"', 415)
-        body, announced = bytearray(), int(request.headers.get("content-length", 0))
-        async for chunk in request.stream():
-            body += chunk
-            if max(announced, len(body)) > MAX_REQUEST_BYTES:
-                return PlainTextResponse(f"a request may hold {MAX_REQUEST_BYTES} bytes", 413)
-        study = request.path_params.get("study")
-        return await run_in_threadpool(self._store_parts, bytes(body), kind, study)
-
-    def _store_parts(self, body: bytes, kind: str, study: str | None) -> Response:
+        announced = int(request.headers.get("content-length", 0))
+        caller, study = Caller(CALLER, address_of(request)), request.path_params.get("study")
         try:
-            # The decoder would take a part that was cut short, and trips over a preamble.
-            decoder = MultipartDecoder(b"", kind)
-            delimiter = b"--" + decoder.boundary
-            whole = body[body.index(delimiter) : body.rindex(delimiter + b"--")] + delimiter + b"--"
-            parts = MultipartDecoder(whole, kind).parts
-        except Exception:  # the decoder raises many kinds
+            with tempfile.TemporaryFile(dir=intake.spool.folder) as body:
+                async for chunk in request.stream():
+                    if max(announced, body.tell() + len(chunk)) > MAX_REQUEST_BYTES:
+                        return PlainTextResponse("a request may hold 2 GiB", 413)
+                    body.write(chunk)
+                boundary = kind.get_boundary("")
+                return await run_in_threadpool(_store_parts, intake, caller, body, boundary, study)
+        except (OSError, ClientDisconnect):
+            return PlainTextResponse("the request could not be stored: send it again", 503)
+
+    paths = "/dicom-web/studies", "/dicom-web/studies/{study}"
+    return Starlette(routes=[Route(path, store, methods=["POST"]) for path in paths])
+
+
+def _store_parts(
+    intake: Intake, caller: Caller, file: BinaryIO, boundary: str, study: str | None
+) -> Response:
+    file.write(b"\n")  # an empty file cannot be mapped
+    file.flush()
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as body:
+        marks = [x.span() for x in re.finditer(b"--" + re.escape(boundary.encode()), body)]
+        if not (boundary and marks and body[marks[-1][1] :][:2] == b"--"):
             return PlainTextResponse("the multipart body is malformed or cut short", 400)
-        outcomes = [self._store_part(part.content, study) for part in parts]
-        answer = Dataset()
-        answer.ReferencedSOPSequence = [each for each in outcomes if "FailureReason" not in each]
-        if failed := [each for each in outcomes if "FailureReason" in each]:
-            answer.FailedSOPSequence = failed
-        status = 409 if not answer.ReferencedSOPSequence else 202 if failed else 200
-        return Response(answer.to_json(), status, media_type="application/dicom+json")
+        # A part is its headers, an empty line, its content and a line break.
+        spans = [(body.find(b"\r\n\r\n", a[1], b[0]) + 4, b[0] - 2) for a, b in pairwise(marks)]
+        outcomes = [_store_part(intake, caller, body, *span, study) for span in spans]
+    answer = Dataset()
+    answer.ReferencedSOPSequence = [each for each in outcomes if "FailureReason" not in each]
+    if failed := [each for each in outcomes if "FailureReason" in each]:
+        answer.FailedSOPSequence = failed
+    status = 409 if not answer.ReferencedSOPSequence else 202 if failed else 200
+    return Response(answer.to_json(), status, media_type="application/dicom+json")
 
-    def _store_part(self, data: bytes, study: str | None) -> Dataset:
-        outcome = Dataset()
-        try:
-            header = dcmread(BytesIO(data), stop_before_pixels=True)
-            outcome.ReferencedSOPClassUID = sop_class = str(header.SOPClassUID)
-            outcome.ReferencedSOPInstanceUID = sop_instance = str(header.SOPInstanceUID)
-            if study not in (None, header.get("StudyInstanceUID")):
-                outcome.FailureReason = _OTHER_STUDY
-                return outcome
-        except Exception:  # whatever is wrong with it, the other parts are still stored
-            outcome.FailureReason = _CANNOT_UNDERSTAND
-            return outcome
-        if not self._intake.accept(
-            Arrival(sop_class, sop_instance, CALLER), [data], lambda: header
-        ):
-            outcome.FailureReason = _OUT_OF_RESOURCES
+
+def _store_part(
+    intake: Intake, caller: Caller, body: mmap.mmap, start: int, end: int, study: str | None
+) -> Dataset:
+    outcome, file = Dataset(), cast(BinaryIO, body)
+    file.seek(start)
+    try:
+        meta = FileMeta.read(file)
+    except ValueError:  # the other parts are still stored
+        outcome.FailureReason = CANNOT_UNDERSTAND
         return outcome
+    outcome.ReferencedSOPClassUID, outcome.ReferencedSOPInstanceUID, _ = meta
+    pieces = (body[at : min(at + _PIECE, end)] for at in range(file.tell(), end, _PIECE))
+    if study and Identity.read(file, meta).study_instance_uid not in (study, ""):
+        outcome.FailureReason = _OTHER_STUDY
+    elif status := intake.accept(caller, meta, pieces).status:
+        outcome.FailureReason = status
+    return outcome

@@ -10,7 +10,6 @@ from pydicom.uid import ExplicitVRLittleEndian, SegmentationStorage, generate_ui
 
 from dicom_node import __version__
 from dicom_node.findings import DISCLAIMER, Findings, Result
-from dicom_node.results.source import Source
 
 PRODUCT = "dicom-node"
 DEVICE_UID = generate_uid(entropy_srcs=[PRODUCT, platform.node()])
@@ -29,12 +28,12 @@ def model_versions(findings: Findings) -> list[str]:
 
 
 def new_series(
-    source: Source, findings: Findings, sop_class: str, modality: str, number: int, content: str
+    identity: Dataset, findings: Findings, sop_class: str, modality: str, number: int, content: str
 ) -> Dataset:
     """The patient, study, series and equipment of a result."""
     now = datetime.now().replace(microsecond=0)
     dataset: Dataset = hd.SOPClass(
-        study_instance_uid=source.identity.StudyInstanceUID,
+        study_instance_uid=identity.StudyInstanceUID,
         series_instance_uid=new_uid(),
         series_number=number,
         sop_instance_uid=new_uid(),
@@ -52,7 +51,7 @@ def new_series(
         specific_character_set="ISO_IR 192",
     )
     dataset.SoftwareVersions = [f"{PRODUCT} {__version__}", *model_versions(findings)]
-    dataset.update(source.identity)
+    dataset.update(identity)
     # So that pydicom writes what `encoding.add` gives it without parsing it first.
     dataset.set_original_encoding(False, True, ["UTF8"])
     return dataset

@@ -15,16 +15,16 @@ _WIDTH = 900
 _LINE_HEIGHT = 30
 
 
-def draw_overlay(picture: Picture, header: Dataset, findings: Findings) -> Canvas:
-    """`picture` is ready for display, and `header` is that of its source."""
+def draw_overlay(picture: Picture, header: Dataset, findings: Findings, image: int) -> Canvas:
+    """`picture` shows that `image` of the source, ready for display, and `header` is its own."""
     across = _WIDTH / header.Columns
     down = across * float(np.divide(*nominal_spacing(header)))
     shown = picture.resampled(scaling(1 / across, 1 / down), (_WIDTH, round(header.Rows * down)))
     canvas = grey_canvas(shown.pixels)
-    for answer in findings.answers:
-        for segment in answer.segments:
-            _outline(canvas, segment, answer.image)
-    for answer in findings.answers:
+    for segment in findings.segments:
+        if image in segment.images:
+            _outline(canvas, segment, image)
+    for answer in (each for each in findings.answers if each.image == image):
         for length in answer.lengths:
             _rule(canvas, length, (across, down), labelled=length in answer.decisive_lengths)
     return np.vstack([canvas, _caption(findings)])

@@ -19,7 +19,7 @@ def build_presentation(source: Source, findings: Findings, header: Dataset) -> R
     if not answers or header.get("SamplesPerPixel", 1) > 1:  # the class is for grey images
         return None
     state = new_series(
-        source, findings, GrayscaleSoftcopyPresentationStateStorage, "PR", 9003, "lines"
+        source.identity, findings, GrayscaleSoftcopyPresentationStateStorage, "PR", 9003, "lines"
     )
     images = [item(**source.reference(answers[0].image))]
     rows, columns = source.shape

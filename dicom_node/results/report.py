@@ -67,7 +67,7 @@ _ALGORITHM = (
 def build_report(
     source: Source, findings: Findings, sop_class: str, replaces: Result | None
 ) -> Result:
-    report = new_series(source, findings, sop_class, "SR", 9001, "report")
+    report = new_series(source.identity, findings, sop_class, "SR", 9001, "report")
     study = report.StudyInstanceUID
     evidence = source.instances(answer.image for answer in findings.answers)
     add(
@@ -105,9 +105,7 @@ def _content(source: Source, findings: Findings, replaces: Result | None) -> lis
         content.append(container(_QUALITATIVE_EVALUATIONS, bare))
     notes = [*findings.all_notes, f"Models: {models}.", f"Unverified AI result: {DISCLAIMER}."]
     if replaces:
-        notes.insert(
-            0, f"The series has changed: this replaces report {replaces.sop_instance_uid}."
-        )
+        notes.insert(0, f"This replaces report {replaces.sop_instance_uid}.")
     return content + [text(_COMMENT, note) for note in notes]
 
 
@@ -133,7 +131,7 @@ def _groups(source: Source, answer: Finding, models: str) -> list[bytes]:
     ]
     if answer.quantities:
         verdict = group(
-            next(iter(answer.verdicts)).meaning,
+            next((question.meaning for question in answer.verdicts), answer.analysis),
             *algorithm,
             *(text(_PARAMETERS, parameter, MODIFIER) for parameter in answer.parameters),
             *(

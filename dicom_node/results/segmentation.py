@@ -24,7 +24,7 @@ _DIMENSIONS = (
 
 
 def build_segmentation(source: Source, findings: Findings) -> Result:
-    seg = new_series(source, findings, SegmentationStorage, "SEG", 9000, "segmentation")
+    seg = new_series(source.identity, findings, SegmentationStorage, "SEG", 9000, "segmentation")
     segments = list(enumerate(findings.segments, 1))
     instances = source.instances(image for _, segment in segments for image in segment.images)
     add(

@@ -58,7 +58,7 @@ class Source:
             directions = re.findall("[APRLHF]+", code(dataset, "PatientOrientation"))
             frame_of_reference = code(dataset, "FrameOfReferenceUID")
             return cls(
-                _identity(dataset),
+                identity_of(dataset),
                 sop_class,
                 series,
                 images,
@@ -99,7 +99,7 @@ def _valid(keyword: str, uid: str) -> str:
     return uid
 
 
-def _identity(dataset: Dataset) -> Dataset:
+def identity_of(dataset: Dataset) -> Dataset:
     identity = Dataset()
     for keyword in (*_ALWAYS, *_IF_GIVEN):
         if dataset.get(keyword):

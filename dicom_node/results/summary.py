@@ -10,7 +10,9 @@ from dicom_node.results.source import Source
 
 
 def build_summary(source: Source, findings: Findings, canvas: Canvas) -> Result:
-    image = new_series(source, findings, SecondaryCaptureImageStorage, "OT", 9002, "summary")
+    image = new_series(
+        source.identity, findings, SecondaryCaptureImageStorage, "OT", 9002, "summary"
+    )
     images = sorted({answer.image for answer in findings.answers})
     add(
         image,

@@ -6,15 +6,19 @@ from pydantic import TypeAdapter
 
 from dicom_node.config import Config
 from dicom_node.findings import Declined, Result, Unreadable
-from dicom_node.ledger.jobs import Ending, Job, Jobs, Report
+from dicom_node.ledger.jobs import Ending, Jobs, Received
+from dicom_node.ledger.reports import Job, Report
+from dicom_node.ledger.tables import Lane
 from dicom_node.pipeline import (
     NO_ANALYSIS,
+    Choice,
     CtImages,
     Examination,
     Pipeline,
     Reconstruction,
     Scan,
     Unreferable,
+    first_number,
     read_dicom,
 )
 from dicom_node.sop_classes import REPORTS
@@ -36,40 +40,68 @@ class Basis:
 _STORED = TypeAdapter(Basis)
 
 
-def examine_study(job: Job, jobs: Jobs, pipeline: Pipeline, config: Config) -> Ending:
-    received, images, study = jobs.received(job), CtImages(), None
-    routes: dict[object, Route] = {}
-    problems: list[Exception] = []
-    for each in received:
-        try:
-            header = read_dicom(each.path, pixels=False)
-            study = str(header.get("StudyInstanceUID") or "") or None
-            routes[each.path] = route = route_of(header, each, config)
-            if "pectus" not in route.analyses:
-                raise Declined(NO_ANALYSIS)
-            images.add(header, each.path)
-        except (Declined, Unreadable) as problem:
-            problems.append(problem)
-
-    bases = [_STORED.validate_python(stored) for stored in jobs.bases(job)]
-    deadline = received[-1].received_at + config.ct.gap_seconds
+def examine_study(
+    job: Job, jobs: Jobs, pipeline: Pipeline, config: Config, choice: Choice
+) -> Ending:
+    received, stored = jobs.received(job), jobs.bases(job)
+    try:
+        images, routes, problems = _headers(received, job.lane, config)
+    except _TooLarge as problem:
+        return refusal(Ending(bases_seen=len(stored)), problem)
+    bases = {finding: _STORED.validate_python(basis) for finding, basis in stored.items()}
+    patience = 0 if job.lane == Lane.UPLOAD else config.ct.gap_seconds
+    deadline = received[-1].received_at + patience
     reports, again_at, is_known = [], None, False
     for acquisition in images.acquisitions():
-        earlier = next((b for b in reversed(bases) if b.scan.may_be(acquisition[0].scan)), None)
+        scan = acquisition[0].scan
+        finding = next((x for x in reversed(bases) if bases[x].scan.may_be(scan)), None)
+        earlier = None if finding is None else bases[finding]
         candidates = _worth_reporting(acquisition, earlier)
         is_known |= earlier is not None
         if candidates and candidates[0].volume.gap() and jobs.clock() < deadline:
             again_at = deadline
         elif candidates:
+            route = routes[candidates[0].origins[0]]
             try:
-                chosen, examination = pipeline.examine_ct(candidates)
-                reports.append(_report(chosen, examination, earlier, routes[chosen.origins[0]]))
+                found = pipeline.examine_ct(candidates, replace(choice, names=route.analyses))
+                reports.append(replace(_report(*found, earlier, route, config), replaces=finding))
             except (Declined, Unreadable, Unreferable) as problem:
                 problems.append(problem)
 
-    ending = Ending(study, reports, again_at=again_at, bases_seen=len(bases))
+    ending = Ending(reports, again_at=again_at, bases_seen=len(bases))
     problems += [Declined(reason) for _, reason in images.declined()]
     return refusal(ending, problems[0]) if problems and not (is_known or reports) else ending
+
+
+class _TooLarge(Exception):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"the study is past the limit of {limit} slices")
+
+
+def _headers(
+    received: list[Received], lane: Lane, config: Config
+) -> tuple[CtImages, dict[object, Route], list[Exception]]:
+    images, routes, problems = CtImages(), dict[object, Route](), list[Exception]()
+    frames = {each.sop_instance_uid: 1 for each in received}
+    room = config.limits.slices - len(frames)
+    for each in received:
+        if room < 0:
+            break
+        try:
+            header = read_dicom(each.path, pixels=False)
+            count = int(first_number(header, "NumberOfFrames") or 1)
+            room -= count - frames[each.sop_instance_uid]
+            frames[each.sop_instance_uid] = count
+            routes[each.path] = route = route_of(header, each, config, lane)
+            if route.analyses == frozenset():
+                raise Declined(NO_ANALYSIS)
+            if room >= 0:
+                images.add(header, each.path)
+        except (Declined, Unreadable) as problem:
+            problems.append(problem)
+    if room < 0:
+        raise _TooLarge(config.limits.slices)
+    return images, routes, problems
 
 
 def _worth_reporting(
@@ -86,16 +118,20 @@ def _worth_reporting(
 
 
 def _report(
-    chosen: Reconstruction, examination: Examination, earlier: Basis | None, route: Route
+    chosen: Reconstruction,
+    examination: Examination,
+    earlier: Basis | None,
+    route: Route,
+    config: Config,
 ) -> Report:
     replaces = [Result(*uids) for uids in earlier.reports] if earlier else []
-    report = report_of(examination, route.destinations, replaces)
+    report = report_of(examination, route, config, replaces)
     documents = [
         (each.sop_class_uid, each.sop_instance_uid, each.series_instance_uid)
         for each in report.results
         if each.sop_class_uid in REPORTS.values()
     ]
-    measured = not examination.findings.abstained
+    measured = len(examination.findings.abstained) < len(examination.answers)
     slices = len(chosen.volume.slices)
     basis = Basis(chosen.scan, chosen.series_uid, slices, measured, documents)
     return replace(report, basis=_STORED.dump_python(basis, mode="json"))

@@ -1,24 +1,27 @@
 """The inside of a worker process. Only workers import this, and with it the models' libraries."""
 
+import gc
 import signal
-import traceback
 import warnings
+from collections.abc import Callable
 from contextlib import closing, suppress
+from errno import EDQUOT, EFBIG, ENOSPC
 from logging import CRITICAL, disable
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import cv2
+from sqlalchemy.exc import OperationalError
 
 from dicom_node.config import Config
+from dicom_node.events import without_header_values
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.jobs import Jobs
 from dicom_node.pipeline import InferenceError, Pipeline
 from dicom_node.work.job import JobRunner
-from dicom_node.work.worker import Reply
+from dicom_node.work.worker import Reply, Turnout
 
 
-def serve_jobs(config: Config, node: Connection) -> None:
+def serve_jobs(config: Config, node: Connection, entering: Callable[[str], None]) -> None:
     """Reply once when the models are loaded, then once for each job, until the node hangs up."""
     # Ctrl-C and systemd signal every process. The node stops us when the job in hand is done.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -30,24 +33,27 @@ def serve_jobs(config: Config, node: Connection) -> None:
     try:
         pipeline = Pipeline(config)
     except InferenceError as error:
-        node.send(Reply(False, str(error)))
+        node.send(Reply(Turnout.ERROR, str(error)))
         return
     pipeline.warm_up()
-    runner = JobRunner(Jobs(Ledger(config.data_dir)), pipeline, config)
+    runner = JobRunner(Jobs(Ledger.of(config)), pipeline, config, entering)
+    gc.freeze()  # or the collector would walk all the libraries in the middle of a job
     with closing(pipeline), suppress(EOFError, ConnectionError):
-        node.send(Reply(True, str(pipeline.backend)))
+        node.send(Reply(Turnout.DONE, str(pipeline.backend)))
         while True:
             job = node.recv()
             try:
-                reply = Reply(True, runner.run(job))
-            except Exception as error:  # the node retries the job in a new process
-                reply = Reply(False, _without_header_values(error))
+                reply = Reply(Turnout.DONE, *runner.run(job))
+            except Exception as error:
+                reply = _failure(error)
             node.send(reply)
 
 
-def _without_header_values(error: Exception) -> str:
-    """A library's message can quote the header, so only the kind and the place are told."""
-    if isinstance(error, InferenceError | OSError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+def _failure(error: Exception) -> Reply:
+    if isinstance(error, InferenceError):
+        return Reply(Turnout.ERROR, str(error))
+    is_full = isinstance(error, OSError) and error.errno in (EDQUOT, EFBIG, ENOSPC)
+    turnout = (
+        Turnout.NO_STORAGE if is_full or isinstance(error, OperationalError) else Turnout.ERROR
+    )
+    return Reply(turnout, without_header_values(error))

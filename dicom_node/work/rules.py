@@ -7,25 +7,30 @@ from fnmatch import fnmatchcase
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
-from dicom_node.config import ANALYSES, Analysis, AnyDestination, Config, Rule
+from dicom_node.config import AnyDestination, Config, Rule
 from dicom_node.ledger.jobs import Received
+from dicom_node.ledger.tables import Lane
 from dicom_node.pipeline import day
 
 
 @dataclass(frozen=True)
 class Route:
-    analyses: frozenset[Analysis]
+    analyses: frozenset[str] | None  # all
     destinations: tuple[AnyDestination, ...]
 
 
-def route_of(header: Dataset, received: Received, config: Config) -> Route:
+def route_of(header: Dataset, received: Received, config: Config, lane: Lane) -> Route:
     """By the first rule that matches. With none, every analysis runs and goes everywhere."""
+    if lane == Lane.UPLOAD:
+        return Route(None, ())
     for rule in config.rules:
-        if _matches(rule, header, received):
+        # A rule against old studies is for those that the PACS routes, not those asked for.
+        is_for_priors = lane == Lane.PULLED and rule.older_than_days is not None
+        if not is_for_priors and _matches(rule, header, received):
             named = rule.destinations
             chosen = (x for x in config.destinations if named is None or x.name in named)
             return Route(rule.analyses, tuple(chosen))
-    return Route(ANALYSES, config.destinations)
+    return Route(None, config.destinations)
 
 
 def _matches(rule: Rule, header: Dataset, received: Received) -> bool:

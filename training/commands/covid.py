@@ -39,7 +39,7 @@ def covid(
     out: Out,
     backbone: Backbone = Recipe.backbone,
     steps: Steps = 2000,
-    folds: Annotated[int, typer.Option(min=2, help="Inner folds.")] = 2,
+    folds: Annotated[int, typer.Option(min=2, help="Inner folds.")] = 3,
     seed: Seed = 0,
     leave_out: LeaveOut = None,
     balance_subtypes: bool = Recipe.balance_subtypes,

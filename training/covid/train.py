@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -66,7 +67,9 @@ def train(
     for fold in range(folds):
         held, part = np.flatnonzero(fold_of == fold), run.part(f"fold-{fold}")
         others = [chest for chest, its in zip(chests, fold_of, strict=True) if its != fold]
-        network = train_image_branch(others, part, recipe, heart_lungs)
+        # As many epochs as the final network, or these would be bolder and set too high a bar.
+        brief = replace(part, budget=run.budget.times(len(others) / len(chests)))
+        network = train_image_branch(others, brief, recipe, heart_lungs)
         dense = radiomics_branch.train(others, part.part("radiomics"), recipe.second_bin_width)
         textures = np.array([radiomics_branch.features_of(chests[i])[0] for i in held])
         image, _ = image_branch.read(network, [regions[i] for i in held])

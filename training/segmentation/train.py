@@ -88,7 +88,7 @@ def train(name: str, cases: Sequence[Case], run: Run, start: Bundle | None = Non
     """Train by the method `name` and export the model into the run's folder."""
     method = METHODS[name]
     if method.unlabelled == "self-training" and start is None:
-        run = replace(run, budget=run.budget.halved())
+        run = replace(run, budget=run.budget.times(0.5))
         start = train(name.removesuffix("-self-training"), cases, run.part("teacher"))
     torch.manual_seed(run.seed)
     objective = Segmentation(method, cases, start, run.pretrained)

@@ -6,12 +6,14 @@ from dicom_node.analyses.anatomy.segmentation import Anatomy
 from dicom_node.analyses.cardiothoracic.measurement import measure
 from dicom_node.analyses.cardiothoracic.plausibility import check_plausible
 from dicom_node.analyses.cardiothoracic.verdict import judge
+from dicom_node.analyses.interface import Chest, RadiographAnalysis, Setup
 from dicom_node.analyses.view.check import View
 from dicom_node.config import Thresholds
 from dicom_node.findings import (
     ABSENT,
     PRESENT,
     PRIVATE_SCHEME,
+    THORACIC_DIAMETER,
     UNDETERMINED,
     Abstained,
     Abstention,
@@ -33,7 +35,6 @@ CHEST = Concept("816094009", "SCT", "Chest")
 CARDIOMEGALY = Concept("8186001", "SCT", "Cardiomegaly")
 CTR = Concept("CTR", PRIVATE_SCHEME, "Cardiothoracic ratio")
 CARDIAC_DIAMETER = Concept("CARDIAC_DIAM", PRIVATE_SCHEME, "Transverse cardiac diameter")
-THORACIC_DIAMETER = Concept("THORACIC_DIAM", PRIVATE_SCHEME, "Inner thoracic diameter")
 RIGHT_EXTENT = Concept("CARDIAC_RIGHT", PRIVATE_SCHEME, "Right cardiac extent")
 LEFT_EXTENT = Concept("CARDIAC_LEFT", PRIVATE_SCHEME, "Left cardiac extent")
 
@@ -41,11 +42,14 @@ LEFT_EXTENT = Concept("CARDIAC_LEFT", PRIVATE_SCHEME, "Left cardiac extent")
 _ADULT_THORAX_MM = 180, 460
 
 
-def analyse(
-    radiograph: Radiograph, view: View, anatomy: Anatomy, thresholds: Thresholds
-) -> Finding:
+def load(setup: Setup) -> RadiographAnalysis:
+    thresholds = setup.config.cardiothoracic
+    return RadiographAnalysis(lambda chest: analyse(chest, thresholds), ("heart-lungs",))
+
+
+def analyse(chest: Chest, thresholds: Thresholds) -> Finding:
     try:
-        return _measured(radiograph, view, anatomy, thresholds)
+        return _measured(chest.radiograph, chest.view, chest.anatomy, thresholds)
     except Abstained as reason:
         return Abstention(
             analysis=NAME,

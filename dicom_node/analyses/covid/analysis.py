@@ -8,7 +8,7 @@ from dicom_node.analyses.covid.heads import Array
 from dicom_node.analyses.covid.lungs import Lungs
 from dicom_node.analyses.covid.region import lungs_only
 from dicom_node.analyses.covid.subtype_map import map_png
-from dicom_node.analyses.view.check import View
+from dicom_node.analyses.interface import Chest, RadiographAnalysis, Setup
 from dicom_node.findings import (
     PRIVATE_SCHEME,
     UNDETERMINED,
@@ -44,10 +44,15 @@ _RANKS = (
 )
 
 
-def analyse(view: View, anatomy: Anatomy, classifier: Classifier) -> Finding:
+def load(setup: Setup) -> RadiographAnalysis:
+    classifier = Classifier(setup.models[NAME], setup.bundles[NAME].tables())
+    return RadiographAnalysis(lambda chest: analyse(chest, classifier), ("heart-lungs", NAME))
+
+
+def analyse(chest: Chest, classifier: Classifier) -> Finding:
     try:
-        view.check_whole()
-        lungs = Lungs.of(anatomy)
+        chest.view.check_whole()
+        lungs = Lungs.of(chest.anatomy)
         if problem := lungs.problem(classifier.manifest.thresholds):
             raise Abstained(problem)
     except Abstained as reason:
@@ -57,7 +62,7 @@ def analyse(view: View, anatomy: Anatomy, classifier: Classifier) -> Finding:
             verdicts={CLASS: UNDETERMINED},
             reason=str(reason),
         )
-    return _classified(anatomy, lungs, classifier)
+    return _classified(chest.anatomy, lungs, classifier)
 
 
 def _classified(anatomy: Anatomy, lungs: Lungs, classifier: Classifier) -> Covid:

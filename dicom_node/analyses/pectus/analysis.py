@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+from dicom_node.analyses.interface import CtAnalysis, Setup
 from dicom_node.analyses.pectus.frame import Survey
 from dicom_node.analyses.pectus.indices import SEVERITIES, judge
 from dicom_node.analyses.pectus.pictures import grad_cam_png, profile_png
@@ -13,6 +14,7 @@ from dicom_node.findings import (
     ABSENT,
     PRESENT,
     PRIVATE_SCHEME,
+    THORACIC_DIAMETER,
     UNDETERMINED,
     Abstained,
     Abstention,
@@ -34,7 +36,6 @@ GRADE = Concept("PECTUS_GRADE", PRIVATE_SCHEME, "Pectus excavatum verdict")
 VOTE = Concept("PECTUS_VOTE", PRIVATE_SCHEME, "Pectus excavatum vote of the network")
 HALLER = Concept("HALLER_INDEX", PRIVATE_SCHEME, "Haller index")
 CORRECTION = Concept("CORRECTION_INDEX", PRIVATE_SCHEME, "Correction index")
-TRANSVERSE = Concept("THORACIC_DIAM", PRIVATE_SCHEME, "Inner thoracic diameter")
 TO_STERNUM = Concept("SPINE_STERNUM", PRIVATE_SCHEME, "Vertebra to sternum distance")
 TO_WALL = Concept("SPINE_WALL", PRIVATE_SCHEME, "Vertebra to anterior chest wall distance")
 _GRADES = {
@@ -45,6 +46,12 @@ _GRADES = {
 _CAVEAT = (
     "The networks have seen no real pectus excavatum, only funnels pressed into normal chests."
 )
+
+
+def load(setup: Setup) -> CtAnalysis:
+    names = "chest-wall", NAME
+    models = [setup.models[name] for name in names]
+    return CtAnalysis(lambda series: analyse(series.volume, series.name, *models), names)
 
 
 def analyse(volume: Volume, series: str, chest_wall: Model, classifier: Model) -> Finding:
@@ -77,7 +84,8 @@ def _measured(volume: Volume, series: str, region: SternalRegion, classifier: Mo
         value = round(math.dist(*line) * region.pixel_mm, 1)
         return Length(concept, site, (start, end), value, "mm", concept.meaning + remark)
 
-    width = length(TRANSVERSE, CAVITY, key.indices.transverse, f" (Haller index {haller:.2f})")
+    remark = f" (Haller index {haller:.2f})"
+    width = length(THORACIC_DIAMETER, CAVITY, key.indices.transverse, remark)
     a = length(TO_STERNUM, STERNUM, key.indices.sternum)
     b = length(TO_WALL, CAVITY, key.indices.wall, f" (correction index {correction:.0%})")
     levels, place = _profile(volume, region, ballots), region.levels.index(key)

@@ -8,6 +8,8 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+_Number = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
 
 def _queue_columns() -> list[sa.Column[Any]]:
     return [
@@ -24,7 +26,7 @@ def _queue_columns() -> list[sa.Column[Any]]:
 def upgrade() -> None:
     op.create_table(
         "jobs",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", _Number, primary_key=True),
         sa.Column("study_instance_uid", sa.Text, index=True),
         sa.Column("ct_study", sa.String(64), index=True),
         *_queue_columns(),
@@ -33,8 +35,8 @@ def upgrade() -> None:
         op.create_index(f"ix_jobs_{column}", "jobs", [column])
     op.create_table(
         "instances",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), nullable=False, index=True),
+        sa.Column("id", _Number, primary_key=True),
+        sa.Column("job_id", _Number, sa.ForeignKey("jobs.id"), nullable=False, index=True),
         sa.Column("file", sa.String(64), index=True),
         sa.Column("sop_class_uid", sa.Text, nullable=False),
         sa.Column("sop_instance_uid", sa.Text, nullable=False),
@@ -43,16 +45,16 @@ def upgrade() -> None:
     )
     op.create_table(
         "findings",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), nullable=False, index=True),
+        sa.Column("id", _Number, primary_key=True),
+        sa.Column("job_id", _Number, sa.ForeignKey("jobs.id"), nullable=False, index=True),
         sa.Column("fingerprint", sa.String(64), nullable=False, unique=True),
         sa.Column("content", sa.JSON, nullable=False),
         sa.Column("basis", sa.JSON),
     )
     op.create_table(
         "outbox",
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("job_id", sa.Integer, sa.ForeignKey("jobs.id"), nullable=False, index=True),
+        sa.Column("id", _Number, primary_key=True),
+        sa.Column("job_id", _Number, sa.ForeignKey("jobs.id"), nullable=False, index=True),
         sa.Column("destination", sa.Text, nullable=False),
         sa.Column("file", sa.String(64), index=True),
         sa.Column("sop_class_uid", sa.Text, nullable=False),

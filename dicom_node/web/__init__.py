@@ -1,0 +1,1 @@
+"""The console and its JSON API: parse, call, show."""
