@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from dicom_node import Analyzer
+from tests.support.cluster import postgresql
 from tests.support.images import chest
 from tests.support.node import Node
 from tests.support.peers import Pacs
@@ -38,6 +39,12 @@ def analyzer():
 def usual(analyzer):
     """What the node finds on the sample radiograph, as it is."""
     return analyzer.analyze(chest()).cardiothoracic
+
+
+@pytest.fixture(scope="session")
+def database_server():
+    with postgresql() as running:
+        yield running
 
 
 @pytest.fixture

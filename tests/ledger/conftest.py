@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from dicom_node.ledger.database import Ledger
+from dicom_node.ledger.jobs import Jobs
 
 
 class Clock:
@@ -12,8 +13,16 @@ class Clock:
         return self.now
 
 
-@pytest.fixture
-def ledger(tmp_path):
-    with closing(Ledger(tmp_path, Clock())) as opened:
+@pytest.fixture(params=["SQLite", "PostgreSQL"])
+def ledger(request, tmp_path):
+    url = None
+    if request.param == "PostgreSQL":
+        url = request.getfixturevalue("database_server").new_database()
+    with closing(Ledger(tmp_path, url, Clock())) as opened:
         opened.upgrade()
         yield opened
+
+
+@pytest.fixture
+def jobs(ledger):
+    return Jobs(ledger)

@@ -1,101 +1,111 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dicom_node.findings import Result
-from dicom_node.ledger.arrivals import Arrival, Arrivals
-from dicom_node.ledger.housekeeping import expire, recover
-from dicom_node.ledger.jobs import MOST_FAILURES, Ending, Jobs, Report
-from dicom_node.ledger.outbox import Outbox
-from dicom_node.ledger.queue import LeaseLost
-from dicom_node.ledger.tables import State
+from dicom_node.ledger import queue
+from dicom_node.ledger.housekeeping import expire, recover, sweep
+from dicom_node.ledger.jobs import MOST_FAILURES, Ending, Jobs
+from dicom_node.ledger.queue import LEASE_SECONDS, LeaseLost
+from dicom_node.ledger.tables import Lane, State
+from tests.support.ledger import analysed, deliver, receive, reported
+from tests.support.programs import eventually
 
-RESULTS = {Result("1.2", "1.2.3", "1.2.4", b"result"): ["pacs"]}
-REPORTED = Ending("study", [Report("a", {}, RESULTS)])
-DECLINED = Ending("study", otherwise=State.DECLINED, reason="a lateral")
-
-
-@pytest.fixture
-def jobs(ledger):
-    return Jobs(ledger)
-
-
-def receive(ledger, ct_study=None):
-    return Arrivals(ledger).receive(
-        [b"an ", b"image"], Arrival("1.2", "../1.2.3", "PACS"), ct_study, 3 if ct_study else 0
-    )
-
-
-def analysed(ledger, jobs):
-    receive(ledger)
-    return jobs.end(jobs.claim(10), REPORTED)
-
-
-def deliver(ledger):
-    outbox = Outbox(ledger, "pacs")
-    deliveries = outbox.claim(10, 100)
-    for delivery in deliveries:
-        outbox.delivered(delivery, None)
-    return len(deliveries)
+DECLINED = Ending(otherwise=State.DECLINED, reason="a lateral")
 
 
 def test_racing_workers_claim_each_job_once(ledger, jobs):
     received = [receive(ledger) for _ in range(30)]
     with ThreadPoolExecutor(6) as pool:
-        claimed = [job for job in pool.map(jobs.claim, [10] * 40) if job]
+        claimed = [job for job in pool.map(lambda _: jobs.claim(), range(40)) if job]
     assert sorted(job.lease.id for job in claimed) == received
     assert jobs.received(claimed[0])[0].path.read_bytes() == b"an image"
 
 
+def test_racing_workers_report_an_image_once(ledger, jobs):
+    claimed = [receive(ledger) and jobs.claim() for _ in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        states = [state for state, _ in pool.map(lambda job: jobs.end(job, reported()), claimed)]
+    assert sorted(states) == [State.ANALYSED] + [State.DUPLICATE] * 5
+    assert deliver(ledger) == ["A"]
+
+
 def test_a_stale_holder_commits_nothing(ledger, jobs):
     receive(ledger)
-    stale = jobs.claim(10)
-    assert jobs.claim(10) is None
-    ledger.clock.now += 11
-    fresh = jobs.claim(10)
+    stale = jobs.claim()
+    assert jobs.claim() is None
+    ledger.clock.now += LEASE_SECONDS
+    fresh = jobs.claim()
     with pytest.raises(LeaseLost):
-        jobs.end(stale, REPORTED)
-    assert deliver(ledger) == 0
-    assert ledger.spool.names() == {jobs.received(fresh)[0].path.name}
-    assert jobs.end(fresh, REPORTED) == State.ANALYSED
-    assert deliver(ledger) == 1
+        jobs.end(stale, reported())
+    assert deliver(ledger) == []
+    assert set(ledger.spool.names()) == {jobs.received(fresh)[0].path.name}
+    assert jobs.end(fresh, reported()) == (State.ANALYSED, None)
+    assert deliver(ledger) == ["A"]
+
+
+def test_a_living_holder_keeps_its_lease(ledger, jobs, monkeypatch):
+    monkeypatch.setattr(queue, "LEASE_SECONDS", 0.03)
+    receive(ledger)
+    job = jobs.claim()
+    with jobs.queue.renewing(job.lease):
+        ledger.clock.now += 100
+        eventually(jobs.queue.seconds_until_due)
+        assert jobs.claim() is None
 
 
 def test_a_job_that_keeps_failing_is_set_aside(ledger, jobs):
     receive(ledger)
     states = []
-    while job := jobs.claim(10):
+    while job := jobs.claim():
         states.append(jobs.fail(job, "boom"))
         ledger.clock.now += 60
     assert states == [State.WAITING] * (MOST_FAILURES - 1) + [State.FAILED]
 
 
-def test_recovery_voids_leases_and_removes_only_orphans(ledger, jobs):
-    analysed(ledger, jobs)
+def test_so_is_one_that_keeps_killing_its_machine(ledger, jobs):
     receive(ledger)
-    before, kept = jobs.claim(1000), ledger.spool.names()
+    for _ in range(MOST_FAILURES):
+        assert jobs.claim()
+        ledger.clock.now += 60
+    assert (jobs.claim(), jobs.queue.seconds_until_due()) == (None, None)
+
+
+def test_a_full_disk_does_not_count_against_a_job(ledger, jobs):
+    receive(ledger)
+    for _ in range(2 * MOST_FAILURES):
+        jobs.put_back(jobs.claim(), "No space left on device")
+        ledger.clock.now += 60
+    assert jobs.end(jobs.claim(), reported())[0] == State.ANALYSED
+
+
+def test_radiographs_go_first_and_pulled_studies_last(ledger, jobs):
+    pulled, ct = receive(ledger, lane=Lane.PULLED), receive(ledger, is_ct=True)
+    ledger.clock.now += 5
+    assert Jobs(ledger, [Lane.RADIOGRAPH]).claim() is None
+    radiograph = receive(ledger)
+    assert [jobs.claim().lease.id for _ in range(3)] == [radiograph, ct, pulled]
+
+
+def test_recovery_voids_leases_and_a_sweep_removes_only_orphans(ledger, jobs):
+    analysed(ledger)
+    receive(ledger)
+    before, kept = jobs.claim(), set(ledger.spool.names())
     ledger.spool.write(b"half an image")
     assert recover(ledger) == (1, 1)
-    assert ledger.spool.names() == kept
+    sweep(ledger, time.time() - 60)
+    assert set(ledger.spool.names()) > kept
+    sweep(ledger, time.time() + 1)
+    assert set(ledger.spool.names()) == kept
     with pytest.raises(LeaseLost):
         jobs.end(before, DECLINED)
-    assert jobs.claim(10).lease.id == before.lease.id
-
-
-def test_retries_back_off_to_a_limit(ledger, jobs):
-    analysed(ledger, jobs)
-    outbox, waits = Outbox(ledger, "pacs"), []
-    for _ in range(8):
-        outbox.postpone(outbox.claim(10, 1), "down")
-        waits.append(outbox.queue.seconds_until_due())
-        ledger.clock.now += waits[-1]
-    assert waits == [1, 2, 4, 8, 16, 30, 30, 30]
+    assert jobs.claim().lease.id == before.lease.id
 
 
 def test_a_study_expires_only_after_its_last_delivery(ledger, jobs):
-    analysed(ledger, jobs)
+    analysed(ledger)
     receive(ledger)
-    jobs.end(jobs.claim(10), DECLINED)
+    jobs.end(jobs.claim(), DECLINED)
     ledger.clock.now += 10_000
     assert expire(ledger, 100) == 0
     deliver(ledger)
@@ -103,27 +113,38 @@ def test_a_study_expires_only_after_its_last_delivery(ledger, jobs):
     assert expire(ledger, 100) == 0
     ledger.clock.now += 2
     assert expire(ledger, 100) == 2
-    assert ledger.spool.names() == set()
-    assert analysed(ledger, jobs) == State.DUPLICATE
+    assert list(ledger.spool.names()) == []
+    assert analysed(ledger) == State.DUPLICATE
+
+
+def test_a_held_result_outlives_its_image_and_goes_out_when_the_pacs_routes_that(ledger):
+    analysed(ledger, lane=Lane.PULLED)
+    ledger.clock.now += 10_000
+    assert (expire(ledger, 100), deliver(ledger)) == (1, [])
+    assert analysed(ledger) == State.DUPLICATE
+    assert deliver(ledger) == ["A"]
+    ledger.clock.now += 10_000
+    expire(ledger, 100)
+    assert list(ledger.spool.names()) == []
 
 
 def test_every_slice_starts_its_own_studys_quiet_time_anew(ledger, jobs):
-    first, other = receive(ledger, "one"), receive(ledger, "another")
+    first, other = receive(ledger, "one", True), receive(ledger, "another", True)
     ledger.clock.now += 2
-    assert receive(ledger, "one") == first
+    assert receive(ledger, "one", True) == first
     ledger.clock.now += 2
-    assert (jobs.claim(10).lease.id, jobs.claim(10)) == (other, None)
+    assert (jobs.claim().lease.id, jobs.claim()) == (other, None)
     ledger.clock.now += 2
-    assert len(jobs.received(jobs.claim(10))) == 2
+    assert len(jobs.received(jobs.claim())) == 2
 
 
 def test_of_two_jobs_on_one_study_the_second_looks_again(ledger, jobs):
     claimed = []
     for _ in range(2):
-        receive(ledger, "one")
+        receive(ledger, is_ct=True)
         ledger.clock.now += 3
-        claimed.append(jobs.claim(100))
-    endings = [Ending("study", [Report(name, {}, RESULTS, {"slices": name})]) for name in "ab"]
-    assert list(map(jobs.end, claimed, endings)) == [State.ANALYSED, State.WAITING]
-    assert jobs.bases(jobs.claim(10)) == [{"slices": "a"}]
-    assert deliver(ledger) == 1
+        claimed.append(jobs.claim())
+    endings = [reported(image=name, basis={"slices": name}) for name in "ab"]
+    assert [state for state, _ in map(jobs.end, claimed, endings)] == ["analysed", "waiting"]
+    assert list(jobs.bases(jobs.claim()).values()) == [{"slices": "a"}]
+    assert deliver(ledger) == ["A"]

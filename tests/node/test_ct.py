@@ -32,7 +32,7 @@ def test_a_gap_is_waited_for_and_at_the_deadline_gets_an_abstention(node, pacs):
     filled, left = ct(), ct()
     node.start(destination(pacs.port, extra='outputs = ["sr"]'), QUICK + "gap_seconds = 8")
     node.send(*filled[:9], *filled[10:], *left[:9], *left[10:])
-    eventually(lambda: node.log.count(" waiting (") == 2)
+    eventually(lambda: len(node.events("waiting")) == 2)
     assert pacs.offered == []
     node.send(filled[9])
     measured, abstained = pacs.take(2)

@@ -7,11 +7,12 @@ import requests
 
 from dicom_node.config import WebDestination
 from dicom_node.peers.dicomweb import connect
-from dicom_node.peers.link import NotStored, Unreachable
+from dicom_node.peers.link import Refused, Unreachable
+from tests.support.certificates import certified
 from tests.support.images import chest, saved
 from tests.support.node import Node
 from tests.support.peers import orthanc
-from tests.support.programs import eventually, free_port, program, run
+from tests.support.programs import eventually, free_port
 from tests.support.reports import by_modality
 
 TOKEN = "a-token-of-some-length"
@@ -55,26 +56,20 @@ def test_a_request_is_answered_part_by_part(node, tmp_path):
 
 
 def test_delivery_over_tls_needs_a_certificate_that_is_trusted(tmp_path):
-    subject = "-subj", "/CN=node", "-addext", "subjectAltName=IP:127.0.0.1"
-    files = "-keyout", "key.pem", "-out", "node.pem"
-    assert not run(
-        program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files
-    ).returncode
+    certified("node")
     port = free_port()
     peer = {"name": "node", "url": f"https://127.0.0.1:{port}/dicom-web", "token": TOKEN}
     with Node(tmp_path) as node:
-        node.start(listening(port, 'certificate = "node.pem"\nkey = "key.pem"'))
+        node.start(listening(port, 'certificate = "node.pem"\nkey = "node.key"'))
         with connect(WebDestination(**peer)) as link, pytest.raises(Unreachable, match="SSLError"):
-            link.store(chest())
+            link.store(saved(chest(), tmp_path / "a"))
         with connect(WebDestination(**peer, ca_file="node.pem")) as link:
-            assert link.store(chest()) is None
+            assert link.store(saved(chest(), tmp_path / "a")) is None
         node.await_jobs(analysed=1)
 
 
-@pytest.mark.parametrize(
-    ("status", "error"), [(200, NotStored), (503, NotStored), (307, Unreachable)]
-)
-def test_only_an_answer_that_lists_the_object_counts(status, error):
+@pytest.mark.parametrize(("status", "error"), [(200, Refused), (503, Refused), (307, Unreachable)])
+def test_only_an_answer_that_lists_the_object_counts(status, error, tmp_path):
     paths = []
 
     class Proxy(BaseHTTPRequestHandler):
@@ -89,6 +84,6 @@ def test_only_an_answer_that_lists_the_object_counts(status, error):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         peer = WebDestination(name="x", url=f"http://127.0.0.1:{server.server_port}")
         with connect(peer) as link, pytest.raises(error):
-            link.store(chest())
+            link.store(saved(chest(), tmp_path / "a"))
         server.shutdown()
     assert paths == ["/studies"]

@@ -38,7 +38,7 @@ def test_a_worker_that_dies_is_replaced_and_its_job_is_repeated(node, pacs):
 def test_sigterm_ends_the_node_and_its_workers(node):
     node.start(top="workers = 2")
     assert node.status.running
-    assert "uses ONNX Runtime on the CPU, because TensorRT is not usable" in node.log
+    assert "ONNX Runtime on the CPU, because TensorRT is not usable" in node.log
     assert node.stop() == 0
     assert "Traceback" not in node.log
     assert len(node.workers) == 2

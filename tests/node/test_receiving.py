@@ -29,7 +29,9 @@ def test_a_resent_image_is_reported_again_only_if_it_changed(node, pacs):
     transcoded.compress(RLELossless, generate_instance_uid=False)
     corrected.PatientID = "SOMEBODY-ELSE"
     retaken.PixelData = (chest_pixels() // 2).tobytes()
-    node.send(image, image, transcoded, corrected, retaken)
+    node.send(image, image, transcoded, retaken)
+    node.await_destination(delivered=4)
+    node.send(corrected)
     node.await_jobs(analysed=3, duplicate=2)
     results = pacs.take(6)
     assert [result.PatientID for result in results].count("SOMEBODY-ELSE") == 2
@@ -42,7 +44,7 @@ def test_only_allowed_callers_who_call_our_title_get_in(node):
     assert node.send(mr(), called="OTHER") is None
     assert node.send(mr()) == [0]
     node.await_jobs(declined=1)
-    assert "rejected 'STRANGER'" in node.log
+    assert node.events("rejected")[0]["caller"] == "STRANGER from 127.0.0.1"
 
 
 def test_an_object_that_cannot_be_stored_is_not_acknowledged(node):

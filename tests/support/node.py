@@ -1,7 +1,7 @@
 """`dicom-node serve` in a process of its own."""
 
+import json
 import os
-import re
 import signal
 import sqlite3
 import subprocess
@@ -11,7 +11,7 @@ from dicom_node.config import load_config
 from dicom_node.ledger.database import DATABASE
 from dicom_node.operations.status import read_status
 from tests.support.peers import send
-from tests.support.programs import COMMAND, eventually, free_port
+from tests.support.programs import COMMAND, dicom_node, eventually, free_port
 
 AE_TITLE = "CHEST_AI"
 
@@ -24,7 +24,9 @@ def destination(port, name="pacs", extra=""):
 
 
 class Node:
-    def __init__(self, folder, command=COMMAND):
+    def __init__(self, folder, command=COMMAND, verb="serve"):
+        folder.mkdir(exist_ok=True)
+        self.verb, self.environment, self._earlier = verb, {}, 0
         self.folder, self.command, self.port = folder, command, free_port()
         self.config, self.process = folder / "node.toml", None
 
@@ -40,16 +42,24 @@ class Node:
         self.config.write_text("\n".join([top, listener, *tables]))
 
     def start(self, *tables, **settings):
+        self.launch(*tables, **settings)
+        self.await_ready()
+
+    def launch(self, *tables, **settings):
         if tables or settings or not self.config.exists():
             self.configure(*tables, **settings)
-        with (self.folder / "node.log").open("w") as log:
+        with (self.folder / "node.log").open("a") as log:
+            self._earlier = log.tell()
             self.process = subprocess.Popen(
-                [*self.command, "serve", "--config", self.config],
+                [*self.command, self.verb, "--config", self.config],
                 stderr=log,
                 cwd=self.folder,
+                env=os.environ | self.environment,
                 start_new_session=True,
             )
-        eventually(lambda: "listening as" in self.log or self.process.poll() is not None)
+
+    def await_ready(self):
+        eventually(lambda: self.events("listening", "taking jobs") or self.process.poll())
         assert self.process.poll() is None, self.log
 
     def stop(self):
@@ -65,13 +75,28 @@ class Node:
     def send(self, *datasets, **options):
         return send(self.port, datasets, **options)
 
+    def run(self, *arguments, status=0):
+        """An admin's command. Returns what it printed."""
+        done = dicom_node(*arguments, "--config", self.config, env=os.environ | {"COLUMNS": "200"})
+        assert done.returncode == status, done.stderr + done.stdout
+        assert "Traceback" not in done.stderr
+        return done.stdout or done.stderr
+
+    def ask(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options))
+
     @property
     def log(self):
-        return (self.folder / "node.log").read_text()
+        """Since the last start."""
+        return (self.folder / "node.log").read_text()[self._earlier :]
+
+    def events(self, *names):
+        lines = (line for line in self.log.splitlines() if line[:1] + line[-1:] == "{}")
+        return [event for event in map(json.loads, lines) if event["event"] in names]
 
     @property
     def workers(self):
-        return [int(pid) for pid in re.findall(r"\(process (\d+)\)", self.log)]
+        return [event["process"] for event in self.events("worker ready")]
 
     @property
     def status(self):
@@ -85,3 +110,6 @@ class Node:
 
     def await_jobs(self, **counts):
         eventually(lambda: {state: n for state, n in self.status.jobs.items() if n} == counts)
+
+    def await_destination(self, number=0, **values):
+        eventually(lambda: values.items() <= vars(self.status.destinations[number]).items())

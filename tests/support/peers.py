@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydicom import dcmread, uid
 from pynetdicom import AE, evt
+from pynetdicom.sop_class import Verification
 
 from dicom_node.sop_classes import REPORTS
 from tests.support.programs import eventually, free_port, is_listening, missing, program
@@ -20,8 +21,10 @@ RESULT_CLASSES = (
     uid.SegmentationStorage,
     uid.SecondaryCaptureImageStorage,
     uid.GrayscaleSoftcopyPresentationStateStorage,
+    uid.KeyObjectSelectionDocumentStorage,
     *REPORTS.values(),
 )
+ABORT = 0xFFFF
 DICOMWEB = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
@@ -42,7 +45,8 @@ def send(port, datasets, calling="PACS", called="CHEST_AI"):
 class Pacs:
     """Stores what it is sent, unless `answer` gives another status for it."""
 
-    def __init__(self, port=None, sop_classes=None):
+    def __init__(self, port=None, sop_classes=None, handlers=()):
+        self._handlers = [(evt.EVT_C_STORE, self._store), *handlers]
         self.port = port or free_port()
         self.answer = lambda dataset: 0
         self.offered = []  # the bytes of every attempt
@@ -50,13 +54,13 @@ class Pacs:
         self._stored = queue.Queue()
         self._ae = AE("PACS")
         self._ae.maximum_pdu_size = 0
+        self._ae.add_supported_context(Verification)
         for sop_class in sop_classes or RESULT_CLASSES:
             self._ae.add_supported_context(sop_class)
 
     def __enter__(self):
-        handlers = [(evt.EVT_C_STORE, self._store)]
         started = self._ae.start_server(
-            ("127.0.0.1", self.port), block=False, evt_handlers=handlers
+            ("127.0.0.1", self.port), block=False, evt_handlers=self._handlers
         )
         started.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return self
@@ -72,7 +76,9 @@ class Pacs:
         self.offered.append(event.encoded_dataset())
         dataset = dcmread(BytesIO(self.offered[-1]))
         status = self.answer(dataset)
-        if status == 0 or status >> 12 == 0xB:
+        if status == ABORT:
+            event.assoc.abort()
+        elif status == 0 or status >> 12 == 0xB:
             self._stored.put(dataset)
         return status
 
@@ -112,6 +118,14 @@ class Orthanc:
         with direct.open(f"http://127.0.0.1:{self.http_port}{path}", body) as answer:
             return answer.read()
 
+    def store(self, dataset):
+        dataset.save_as(file := BytesIO())
+        return self.json("/instances", file.getvalue())
+
+    @property
+    def count(self):
+        return self.json("/statistics")["CountInstances"]
+
     def json(self, path, body=None):
         return json.loads(self.request(path, body))
 
@@ -121,8 +135,8 @@ class Orthanc:
 
 
 @contextmanager
-def orthanc(folder, node_port=None, **more):
-    """With `node_port`, it routes all that it stores to the node, the node's results included."""
+def orthanc(folder, node_port=None, route=True, **more):
+    """With `node_port` it knows the node, and may `route` all to it, its own results included."""
     pacs = Orthanc()
     folder.mkdir()
     settings = {
@@ -136,11 +150,27 @@ def orthanc(folder, node_port=None, **more):
         **more,
     }
     if node_port:
+        settings["DicomModalities"] = {"node": ["CHEST_AI", "127.0.0.1", node_port]}
+    if node_port and route:
         (folder / "route.lua").write_text(
             "function OnStoredInstance(id, tags, metadata) SendToModality(id, 'node') end"
         )
         settings["LuaScripts"] = [str(folder / "route.lua")]
-        settings["DicomModalities"] = {"node": ["CHEST_AI", "127.0.0.1", node_port]}
     (folder / "orthanc.json").write_text(json.dumps(settings))
     with server(pacs.http_port, program("Orthanc"), folder / "orthanc.json"):
         yield pacs
+
+
+def recorded(dataset):
+    """Every byte that pynetdicom sends to store a dataset at CHEST_AI."""
+    sent, listener, ae = [], AE("CHEST_AI"), AE("PACS")
+    syntax = dataset.file_meta.TransferSyntaxUID
+    listener.add_supported_context(dataset.SOPClassUID, syntax)
+    handlers = [(evt.EVT_C_STORE, lambda _: 0), (evt.EVT_DATA_RECV, lambda x: sent.append(x.data))]
+    started = listener.start_server(("127.0.0.1", 0), block=False, evt_handlers=handlers)
+    ae.add_requested_context(dataset.SOPClassUID, syntax)
+    association = ae.associate(*started.server_address, ae_title="CHEST_AI")
+    association.send_c_store(dataset)
+    association.release()
+    listener.shutdown()
+    return b"".join(sent)
