@@ -63,8 +63,13 @@ def take_messages(config: Config, wake: Callable[[], None]) -> None:
 
     def take_jobs() -> None:
         wake()
+        if not heard.is_set():  # once: it shows that the listeners reach this machine
+            heard.set()
+            events.info("woken")
 
+    heard = threading.Event()
     app = celery_app(config)
+    app.set_default()  # or the thread below would look for the task in another
     app.task(take_jobs, name=TASK, shared=False)
     alone = dict.fromkeys(("without_mingle", "without_gossip", "without_heartbeat"), True)
     name = f"{os.getpid()}@{socket.gethostname()}"

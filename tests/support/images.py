@@ -1,6 +1,8 @@
 """Test images, made from the real chest radiograph RG1 of the pydicom-data package."""
 
+import random
 from functools import cache
+from io import BytesIO
 
 import cv2
 import numpy as np
@@ -38,6 +40,24 @@ def chest(pixels=None, photometric="MONOCHROME2", bits=12, **attributes):
         elif keyword in dataset:
             delattr(dataset, keyword)
     return dataset
+
+
+class Copies:
+    """Files of one dataset under ever new UIDs, faster than pydicom could write them."""
+
+    _MARK = "2.25.1" + "7" * 30
+
+    def __init__(self, dataset):
+        for number, level in enumerate(("Study", "Series", "SOP")):
+            setattr(dataset, f"{level}InstanceUID", f"{self._MARK}.{number}")
+        dataset.save_as(file := BytesIO(), enforce_file_format=True)
+        self._data = file.getvalue()
+
+    def write(self, path):
+        """Returns the study's UID."""
+        new = f"2.25.1{random.SystemRandom().randrange(10**30):030}"
+        path.write_bytes(self._data.replace(self._MARK.encode(), new.encode()))
+        return f"{new}.0"
 
 
 def mr():

@@ -7,6 +7,8 @@ import sqlite3
 import subprocess
 from contextlib import closing, suppress
 
+import requests
+
 from dicom_node.config import load_config
 from dicom_node.ledger.database import DATABASE
 from dicom_node.operations.status import read_status
@@ -23,7 +25,19 @@ def destination(port, name="pacs", extra=""):
     )
 
 
+class Http(requests.Session):
+    def __init__(self, port, token):
+        super().__init__()
+        self.url, self.trust_env = f"http://127.0.0.1:{port}", False
+        self.headers["Authorization"] = f"Bearer {token}"
+
+    def request(self, method, path, **options):
+        return super().request(method, self.url + path, **options)
+
+
 class Node:
+    http = Http
+
     def __init__(self, folder, command=COMMAND, verb="serve"):
         folder.mkdir(exist_ok=True)
         self.verb, self.environment, self._earlier = verb, {}, 0

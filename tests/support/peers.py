@@ -45,8 +45,10 @@ def send(port, datasets, calling="PACS", called="CHEST_AI"):
 class Pacs:
     """Stores what it is sent, unless `answer` gives another status for it."""
 
-    def __init__(self, port=None, sop_classes=None, handlers=()):
-        self._handlers = [(evt.EVT_C_STORE, self._store), *handlers]
+    def __init__(self, port=None, sop_classes=None, handlers=(), keep=None):
+        self._handlers = [(evt.EVT_C_STORE, self._store), (evt.EVT_DATA_RECV, self._cut), *handlers]
+        self._keep = keep  # takes what is stored, in place of `take` and `offered`
+        self.cuts_off, self.cut_off = False, 0  # in mid-transfer
         self.port = port or free_port()
         self.answer = lambda dataset: 0
         self.offered = []  # the bytes of every attempt
@@ -71,14 +73,22 @@ class Pacs:
     def take(self, count):
         return [self._stored.get(timeout=60) for _ in range(count)]
 
+    def _cut(self, event):
+        if self.cuts_off and event.data[0] == 4:
+            self.cut_off += 1
+            event.assoc.dul.socket.socket.shutdown(socket.SHUT_RDWR)
+
     def _store(self, event):
         self.last_arrival = time.time()
-        self.offered.append(event.encoded_dataset())
-        dataset = dcmread(BytesIO(self.offered[-1]))
+        dataset = dcmread(BytesIO(data := event.encoded_dataset()))
         status = self.answer(dataset)
+        if not self._keep:
+            self.offered.append(data)
+        elif status in (0, ABORT):  # stored, whether or not the node hears of it
+            self._keep(dataset, data)
         if status == ABORT:
             event.assoc.abort()
-        elif status == 0 or status >> 12 == 0xB:
+        elif not self._keep and (status == 0 or status >> 12 == 0xB):
             self._stored.put(dataset)
         return status
 

@@ -54,10 +54,10 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=60, pause=0.02):
     """For what another process does and cannot signal."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value

@@ -39,7 +39,7 @@ def fit_fusion(branches: Array, cases: Sequence[Case], seed: int) -> tuple[Fusio
     # Not out of bag: with these weights, a COVID-19 case is in nearly every tree's bag.
     weights = {"sample_weight": _CLASS_WEIGHTS[labels]}
     shares = cross_val_predict(forest, branches, labels, method="predict_proba", params=weights)
-    evidence = Fusion.evidence(shares)
+    evidence = Fusion.evidence(shares, branches)
     forest.fit(branches, labels, **weights)
     labelled = possible.sum(axis=1) == 1
     calibration = LogisticRegression(class_weight="balanced", max_iter=1000)

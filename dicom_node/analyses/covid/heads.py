@@ -71,7 +71,7 @@ class Fusion(Stored):
     threshold: Array
     children: Array  # a leaf is its own child
     shares: Array
-    weights: Array  # of the calibration, on the logarithms of the mean shares
+    weights: Array  # of the calibration, on the first so many values of the evidence
     biases: Array
 
     def uncalibrated(self, branches: Array) -> Values:
@@ -84,11 +84,13 @@ class Fusion(Stored):
             nodes = below
 
     @staticmethod
-    def evidence(shares: Values) -> Values:
-        return np.asarray(np.log(shares + 0.002))
+    def evidence(shares: Values, branches: Array) -> Values:
+        """A tree's leaves cannot rank the surest cases, among which the operating point lies."""
+        return np.asarray(np.log(np.concatenate([shares, branches], axis=-1) + 0.002))
 
     def __call__(self, branches: Array) -> Values:
-        return softmax(self.evidence(self.uncalibrated(branches)) @ self.weights + self.biases)
+        evidence = self.evidence(self.uncalibrated(branches), branches)
+        return softmax(evidence[..., : len(self.weights)] @ self.weights + self.biases)
 
 
 @dataclass(frozen=True, eq=False)
