@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Self, Unpack
+from typing import NamedTuple, Self, Unpack
 
 from pydicom import Dataset
 
@@ -12,6 +12,7 @@ from dicom_node.api.outcome import Outcome, refused
 from dicom_node.api.saving import Saving, saved
 from dicom_node.config import Config, load_config
 from dicom_node.findings import Declined
+from dicom_node.imaging.ct.headers import HeaderReader
 from dicom_node.imaging.ct.slices import is_ct
 from dicom_node.imaging.files import read_dicom
 from dicom_node.imaging.folders import files_in
@@ -23,6 +24,15 @@ from dicom_node.sop_classes import FOR_PRESENTATION, FOR_PROCESSING
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Dataset
+Save = Callable[..., Outcome]
+
+
+class Look(NamedTuple):
+    """An input by itself. It has its header if it waits for others, or others may need that."""
+
+    origin: Origin
+    outcome: Outcome | None
+    header: Dataset | None = None
 
 
 class Analyzer:
@@ -31,7 +41,7 @@ class Analyzer:
     def __init__(self, config: Config | PathLike | None = None) -> None:
         if not isinstance(config, Config):
             config = load_config(Path(config) if config else None)
-        self._pipeline = Pipeline(config)
+        self._pipeline, self._headers = Pipeline(config), HeaderReader()
         self.backend = str(self._pipeline.backend)  # which one, and why
 
     def __enter__(self) -> Self:
@@ -56,25 +66,19 @@ class Analyzer:
         others: For Processing images and CT series."""
         save = partial(saved, out=None if out is None else Path(out), **saving)
         ct, raw, presented = CtImages(), list[tuple[Origin, Dataset]](), list[Dataset]()
-        for source in sources:
-            origin = source if isinstance(source, Dataset) else Path(source)
-            try:
-                if isinstance(origin, Path) and is_photograph(origin):
-                    examination = self._pipeline.examine(read_photograph(origin))
-                    outcome = save([origin], examination, overlay=True, outputs=())
-                elif is_ct(header := _read(origin, pixels=False)):
+        origins = (x if isinstance(x, Dataset) else Path(x) for x in sources)
+        for origin, outcome, header in self._looks(save, origins):
+            if header and is_ct(header):
+                try:
                     ct.add(header, origin)
-                    continue
-                elif header.get("SOPClassUID") == FOR_PROCESSING:
-                    raw.append((origin, header))
-                    continue
-                else:
-                    if header.get("SOPClassUID") == FOR_PRESENTATION:
-                        presented.append(header)
-                    outcome = save([origin], self._pipeline.examine(_read(origin)))
-            except Exception as problem:
-                outcome = refused([origin], problem)
-            yield outcome
+                except Exception as problem:
+                    outcome = refused([origin], problem)
+            elif header and outcome:
+                presented.append(header)
+            elif header:
+                raw.append((origin, header))
+            if outcome:
+                yield outcome
         for origin, header in raw:
             try:
                 check_has_no_twin(header, presented)
@@ -84,7 +88,24 @@ class Analyzer:
             yield outcome
         yield from self._ct_outcomes(ct, save)
 
-    def _ct_outcomes(self, ct: CtImages, save: Callable[..., Outcome]) -> Iterator[Outcome]:
+    def _looks(self, save: Save, origins: Iterable[Origin]) -> Iterator[Look]:
+        return map(partial(self._look, save), origins)
+
+    def _look(self, save: Save, origin: Origin) -> Look:
+        twin = None
+        try:
+            if isinstance(origin, Path) and is_photograph(origin):
+                examination = self._pipeline.examine(read_photograph(origin))
+                return Look(origin, save([origin], examination, overlay=True, outputs=()))
+            header = origin if isinstance(origin, Dataset) else self._headers.read(origin)
+            if is_ct(header) or header.get("SOPClassUID") == FOR_PROCESSING:
+                return Look(origin, None, header)
+            twin = header if header.get("SOPClassUID") == FOR_PRESENTATION else None
+            return Look(origin, save([origin], self._pipeline.examine(_read(origin))), twin)
+        except Exception as problem:
+            return Look(origin, refused([origin], problem), twin)
+
+    def _ct_outcomes(self, ct: CtImages, save: Save) -> Iterator[Outcome]:
         for origins, reason in ct.declined():
             yield refused(origins, Declined(reason))
         for acquisition in ct.acquisitions():
@@ -116,5 +137,5 @@ def analyze(
         return list(analyzer.analyze_each(expanded, out, **saving))
 
 
-def _read(origin: Origin, *, pixels: bool = True) -> Dataset:
-    return origin if isinstance(origin, Dataset) else read_dicom(origin, pixels=pixels)
+def _read(origin: Origin) -> Dataset:
+    return origin if isinstance(origin, Dataset) else read_dicom(origin)

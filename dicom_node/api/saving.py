@@ -41,8 +41,17 @@ def saved(
     for copy in itertools.count(1):
         stem = examination.fingerprint[:12] + (f"-{copy}" if copy > 1 else "")
         files = {out / f"{stem}.{suffix}": data for suffix, data in contents.items()}
-        if not any(path.exists() for path in files):
+        if not any(path.exists() for path in files) and _written(files):
             break
-    for path, data in files.items():
-        path.write_bytes(data)
     return Outcome(files_of(origins), "analysed", findings=findings, outputs=tuple(files))
+
+
+def _written(files: dict[Path, bytes]) -> bool:
+    """False if another process, with the same image, has just taken the name."""
+    try:
+        for path, data in files.items():
+            with path.open("xb") as file:
+                file.write(data)
+    except FileExistsError:
+        return False
+    return True

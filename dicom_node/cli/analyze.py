@@ -45,7 +45,7 @@ def analyze(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from dicom_node.api import Analyzer
+    from dicom_node.api.parallel import ParallelAnalyzer
     from dicom_node.cli.tables import name_of, print_table
     from dicom_node.config import DEFAULT_OUTPUTS
     from dicom_node.imaging.folders import files_in
@@ -65,12 +65,13 @@ def analyze(
             table = csv and stack.enter_context(csv.open("w", -1, "utf-8", newline=""))
             sheet = FindingsCsv(table, ["file", "status"]) if table else None
         with exit_on(InferenceError):
-            analyzer = stack.enter_context(Analyzer(settings))
+            analyzer = stack.enter_context(ParallelAnalyzer(settings, len(files)))
         print(f"Using {analyzer.backend}.", file=sys.stderr)
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-        tracked = stack.enter_context(progress).track(files, description="Analysing")
-        for outcome in analyzer.analyze_each(tracked, out, overlay=overlay, outputs=outputs):
+        bar = stack.enter_context(progress).add_task("Analysing", total=len(files))
+        for outcome in analyzer.analyze_each(files, out, overlay=overlay, outputs=outputs):
+            progress.advance(bar, len(outcome.files))
             rows.append((name_of(outcome), outcome.status, describe(outcome)))
             if sheet:
                 sheet.write(rows[-1][:2], outcome.as_json())

@@ -24,17 +24,22 @@ PARSING_ERRORS = (
 )
 """What pydicom raises on damaged bytes, when it reads a file or later, when it reads a value."""
 
+PREAMBLE = 132  # bytes, with the prefix
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _BARE_STARTS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # the first tag's group, with no preamble
+
+
+def has_preamble(start: bytes) -> bool:
+    return start[128:PREAMBLE] == b"DICM"
 
 
 def read_dicom(path: Path, *, pixels: bool = True) -> Dataset:
     try:
         with path.open("rb") as file:
-            start = file.read(132)
+            start = file.read(PREAMBLE)
     except OSError as error:
         raise Unreadable(f"the file cannot be read: {error.strerror}") from error
-    if start[128:] != b"DICM" and not start.startswith(_BARE_STARTS):
+    if not has_preamble(start) and not start.startswith(_BARE_STARTS):
         raise Unreadable("not a DICOM file" if start else "the file is empty")
     try:
         dataset = dcmread(path, force=True, stop_before_pixels=not pixels)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dicom_node.findings import Unreadable
-from dicom_node.imaging.files import PARSING_ERRORS, read_dicom
+from dicom_node.imaging.files import PARSING_ERRORS, PREAMBLE, has_preamble, read_dicom
 
 
 def files_in(path: Path, out: str | os.PathLike[str] | None = None) -> Iterator[Path]:
@@ -47,14 +47,14 @@ def _on_disc(index: Path, out: str | os.PathLike[str] | None) -> Iterator[Path]:
     everything = not listed
     for file in _below(root, out):
         is_listed = listed.pop(tuple(map(_plain_name, file.relative_to(root).parts)), None)
-        if everything or is_listed or _has_preamble(file):
+        if everything or is_listed or _is_dicom(file):
             yield file
     yield from listed.values()
 
 
-def _has_preamble(file: Path) -> bool:
+def _is_dicom(file: Path) -> bool:
     with suppress(OSError), file.open("rb") as stream:
-        return stream.read(132)[128:] == b"DICM"
+        return has_preamble(stream.read(PREAMBLE))
     return True  # so that it fails, with the reason
 
 

@@ -8,6 +8,7 @@ from pydicom import Dataset
 
 from dicom_node.findings import Unreadable
 from dicom_node.imaging.decoding import check_size
+from dicom_node.imaging.files import PREAMBLE, has_preamble
 from dicom_node.sop_classes import SECONDARY_CAPTURE
 
 
@@ -15,8 +16,8 @@ def is_photograph(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        start = file.read(132)
-    return start.startswith((b"\x89PNG", b"\xff\xd8\xff")) and start[128:] != b"DICM"
+        start = file.read(PREAMBLE)
+    return start.startswith((b"\x89PNG", b"\xff\xd8\xff")) and not has_preamble(start)
 
 
 def read_photograph(path: Path) -> Dataset:

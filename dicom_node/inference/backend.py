@@ -28,6 +28,10 @@ class Backend:
     verifications: tuple[Verification, ...]
     distrusted_tensorrt: bool = False
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return any(isinstance(model, TensorRTModel) for model in self.models.values())
+
     def __str__(self) -> str:
         return f"{self.name}, because {self.reason}"
 

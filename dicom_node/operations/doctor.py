@@ -99,7 +99,7 @@ def _models(config: Config) -> Iterator[Check]:
         yield Check("models", "failed", str(error), "mend [inference], or reinstall dicom-node")
         return
     yield Check("models", "ok", f"all {len(backend.models)} give their reference outputs")
-    if backend.name.startswith("TensorRT") or config.inference.backend == "onnxruntime":
+    if backend.is_on_gpu or config.inference.backend == "onnxruntime":
         yield Check("GPU", "ok", f"using {backend}")
     else:
         remedy = "none is needed; to use one: pip install 'dicom-node[gpu]'"

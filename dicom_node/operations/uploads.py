@@ -17,6 +17,7 @@ from pydicom.uid import generate_uid
 
 from dicom_node.config import Limits
 from dicom_node.findings import Unreadable
+from dicom_node.imaging.files import PREAMBLE, has_preamble, read_dicom
 from dicom_node.ledger.arrivals import Caller
 from dicom_node.ledger.identity import Identity
 from dicom_node.ledger.tables import Lane
@@ -63,9 +64,9 @@ def upload(admin: Admin, intake: Intake, file: BinaryIO) -> int:
 
 
 def _members(file: BinaryIO, limits: Limits, scratch: Path) -> list[_Opener]:
-    start = file.read(132)
+    start = file.read(PREAMBLE)
     file.seek(0)
-    if start[128:] == b"DICM":
+    if has_preamble(start):
         return [partial(_rewound, file)]
     if not start.startswith(b"PK"):
         return [partial(_rewound, _as_dicom(file, scratch))]
@@ -85,7 +86,6 @@ def _rewound(file: BinaryIO) -> AbstractContextManager[BinaryIO]:
 def _as_dicom(file: BinaryIO, scratch: Path) -> BinaryIO:
     """A picture, or a data set without a file's head."""
     # Slow to import, and seldom needed.
-    from dicom_node.imaging.files import read_dicom
     from dicom_node.imaging.photograph import is_photograph, read_photograph
 
     with tempfile.NamedTemporaryFile(dir=scratch) as copy:

@@ -1,5 +1,6 @@
 """Datasets to findings and result objects. The node, `analyze` and the Python API all use this."""
 
+from dicom_node.imaging.ct.headers import HeaderReader
 from dicom_node.imaging.files import read_dicom
 from dicom_node.imaging.header import day, first_number
 from dicom_node.inference.bundle import InferenceError
@@ -15,6 +16,7 @@ __all__ = [
     "Choice",
     "CtImages",
     "Examination",
+    "HeaderReader",
     "InferenceError",
     "Pipeline",
     "Reconstruction",

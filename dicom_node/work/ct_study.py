@@ -14,12 +14,12 @@ from dicom_node.pipeline import (
     Choice,
     CtImages,
     Examination,
+    HeaderReader,
     Pipeline,
     Reconstruction,
     Scan,
     Unreferable,
     first_number,
-    read_dicom,
 )
 from dicom_node.sop_classes import REPORTS
 from dicom_node.work.reports import refusal, report_of
@@ -83,12 +83,12 @@ def _headers(
 ) -> tuple[CtImages, dict[object, Route], list[Exception]]:
     images, routes, problems = CtImages(), dict[object, Route](), list[Exception]()
     frames = {each.sop_instance_uid: 1 for each in received}
-    room = config.limits.slices - len(frames)
+    room, reader = config.limits.slices - len(frames), HeaderReader()
     for each in received:
         if room < 0:
             break
         try:
-            header = read_dicom(each.path, pixels=False)
+            header = reader.read(each.path)
             count = int(first_number(header, "NumberOfFrames") or 1)
             room -= count - frames[each.sop_instance_uid]
             frames[each.sop_instance_uid] = count

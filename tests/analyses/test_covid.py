@@ -12,7 +12,7 @@ from dicom_node.findings import Abstained
 from tests.analyses.test_measurement import phantom
 from tests.support.images import chest, chest_pixels
 from tests.support.programs import run
-from tests.support.radiomics import reference, sample_region
+from tests.support.radiomics import Reference, sample_region
 from tests.support.reports import by_modality, items, number
 
 
@@ -25,7 +25,8 @@ def speckle():
 @pytest.mark.parametrize(("size", "bin_width"), [(160, 0.01), (160, 0.1), (512, 0.01), (0, 0.01)])
 def test_radiomic_features_agree_with_pyradiomics(size, bin_width):
     pixels, mask = vars(sample_region(size)).values() if size else speckle()
-    expected = reference(pixels, mask, bin_width)["zones"]
+    with Reference() as reference:
+        expected = reference.zones(pixels, mask, bin_width)
     assert radiomics.features(pixels, mask, bin_width).shape == (261,)
     for rows, theirs in zip(radiomics.zones(mask), expected, strict=True):
         ours = radiomics.named_features(pixels[rows], mask[rows], bin_width)

@@ -31,6 +31,7 @@ class Postgres:
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
         self._run("pg_ctl", "start", "--wait", "-l", self._folder / "log", "-o", options)
+        self.pid = (self._folder / "data" / "postmaster.pid").read_text().split()[0]
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate")

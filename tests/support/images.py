@@ -47,17 +47,21 @@ class Copies:
 
     _MARK = "2.25.1" + "7" * 30
 
-    def __init__(self, dataset):
-        for number, level in enumerate(("Study", "Series", "SOP")):
+    def __init__(self, dataset, instance=2):
+        for level, number in (("Study", 0), ("Series", 1), ("SOP", instance)):
             setattr(dataset, f"{level}InstanceUID", f"{self._MARK}.{number}")
         dataset.save_as(file := BytesIO(), enforce_file_format=True)
         self._data = file.getvalue()
 
-    def write(self, path):
+    @staticmethod
+    def new_study():
+        return f"2.25.1{random.SystemRandom().randrange(10**30):030}"
+
+    def write(self, path, study=None):
         """Returns the study's UID."""
-        new = f"2.25.1{random.SystemRandom().randrange(10**30):030}"
-        path.write_bytes(self._data.replace(self._MARK.encode(), new.encode()))
-        return f"{new}.0"
+        study = study or self.new_study()
+        path.write_bytes(self._data.replace(self._MARK.encode(), study.encode(), 4))
+        return f"{study}.0"
 
 
 def mr():

@@ -1,7 +1,9 @@
 """What the node talks to, all on loopback: a small PACS, DCMTK's storescp, and Orthanc."""
 
 import json
+import os
 import queue
+import signal
 import socket
 import subprocess
 import time
@@ -42,6 +44,10 @@ def send(port, datasets, calling="PACS", called="CHEST_AI"):
         association.release()
 
 
+def without_delay(transport):
+    transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
 class Pacs:
     """Stores what it is sent, unless `answer` gives another status for it."""
 
@@ -64,7 +70,7 @@ class Pacs:
         started = self._ae.start_server(
             ("127.0.0.1", self.port), block=False, evt_handlers=self._handlers
         )
-        started.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        without_delay(started)
         return self
 
     def __exit__(self, *_):
@@ -96,12 +102,12 @@ class Pacs:
 @contextmanager
 def server(port, *command):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **quiet) as process:
+    with subprocess.Popen(list(map(str, command)), **quiet, process_group=0) as process:
         try:
             eventually(lambda: is_listening(port))
             yield
         finally:
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager

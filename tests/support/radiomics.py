@@ -1,8 +1,8 @@
 """PyRadiomics as the reference. It needs NumPy 1, so it lives in an environment of its own."""
 
-import json
 import os
-import tempfile
+import pickle
+import subprocess
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from dicom_node.imaging.picture import Box, Picture
 from dicom_node.inference.bundle import SHIPPED, Bundle
 from dicom_node.inference.onnx_runtime import OnnxRuntimeModel
 from tests.support.images import chest_pixels
-from tests.support.programs import missing, run
+from tests.support.programs import missing
 
 
 @cache
@@ -37,23 +37,23 @@ def sample_region(size):
     return lungs_only(thorax, tuple(scale * hull for hull in Lungs.of(anatomy).hulls), size)
 
 
-def reference(pixels, mask, bin_width, repeats=1):
-    python = os.environ.get("PYRADIOMICS_PYTHON")
-    if not python:
-        missing("PYRADIOMICS_PYTHON does not name a Python with PyRadiomics: see .ci/run")
-    with tempfile.TemporaryDirectory() as folder:
-        job = Path(folder, "job.npz")
+class Reference(subprocess.Popen):
+    def __init__(self):
+        python = os.environ.get("PYRADIOMICS_PYTHON")
+        if not python:
+            missing("PYRADIOMICS_PYTHON does not name a Python with PyRadiomics: see .ci/run")
+        flat = np.zeros((9, 9), np.float32)
+        self.names = list(radiomics.named_features(flat, flat == 0))
+        script = Path(__file__).with_name("pyradiomics_reference.py")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        super().__init__([python, "-P", script, *self.names], **pipes)
+
+    def zones(self, pixels, mask, bin_width=radiomics.BIN_WIDTH):
         rows = [(zone.start, zone.stop) for zone in radiomics.zones(mask)]
-        names = list(radiomics.named_features(pixels, mask))
-        np.savez(
-            job,
-            pixels=pixels,
-            mask=mask,
-            rows=rows,
-            names=names,
-            bin_width=bin_width,
-            repeats=repeats,
-        )
-        process = run(python, "-P", Path(__file__).with_name("pyradiomics_reference.py"), job)
-    assert process.returncode == 0, process.stderr
-    return json.loads(process.stdout)
+        job = bin_width, rows, mask.shape, pixels.astype(np.float32).tobytes(), mask.tobytes()
+        pickle.dump(job, self.stdin)
+        self.stdin.flush()
+        return pickle.load(self.stdout)
+
+    def features(self, pixels, mask):
+        return np.array([zone[name] for zone in self.zones(pixels, mask) for name in self.names])

@@ -7,10 +7,11 @@ import numpy as np
 
 from dicom_node.analyses.outlines import borders
 from dicom_node.findings import Line, Severity
-from dicom_node.imaging.picture import Pixels
+from dicom_node.imaging.picture import Mask, Pixels
 
 SEVERITIES: tuple[Severity, ...] = "normal", "mild", "severe"
 MILD_CORRECTION, SEVERE_CORRECTION, SEVERE_HALLER = 10, 28, 3.25
+_GUESS = 2.5  # pixels, about 4 mm in an adult
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class Indices:
     wall: Line  # `b`, from that level to the foremost point of the inner wall
 
     @classmethod
-    def of(cls, cavity: Pixels, vertebra: Pixels, sternum: Pixels) -> Self | None:
+    def of(
+        cls, cavity: Pixels, vertebra: Pixels, sternum: Pixels, lung: Mask | None = None
+    ) -> Self | None:
         """From three maps of logits. None unless all are there, and lie as they should."""
         if min(cavity.max(), vertebra.max(), sternum.max()) <= 0:
             return None
@@ -39,9 +42,13 @@ class Indices:
             return (float(columns[at]), base), (float(columns[at]), float(fronts[at]))
 
         transverse = (float(lefts[widest]), row), (float(rights[widest]), row)
-        return cls(
-            transverse, upright(behind[fronts[behind].argmax()]), upright(int(fronts.argmin()))
-        )
+        deepest, foremost = behind[fronts[behind].argmax()], int(fronts.argmin())
+        if lung is not None:
+            # Against the lung the wall is seen. Against the heart it is guessed, a little forward.
+            inside = np.minimum(fronts.astype(int) + 2, len(lung) - 1), columns.astype(int)
+            seen = np.flatnonzero(lung[inside] & (fronts < fronts[foremost] + _GUESS))
+            foremost = min([*seen, deepest], key=lambda at: fronts[at]) if seen.size else foremost
+        return cls(transverse, upright(deepest), upright(foremost))
 
     @property
     def a(self) -> float:

@@ -15,6 +15,7 @@ from dicom_node.inference.model import Model
 # The model marks the sternum only where a funnel is looked for: its body, and the xiphoid.
 STRUCTURES = ["cavity", "vertebra", "sternum"]
 
+_LUNG = -400  # Hounsfield units
 _TURNS = np.radians(np.arange(-20, 20.1, 0.25))
 _FLANKS = np.radians(np.arange(5, 141, 5))  # from straight back
 
@@ -30,7 +31,7 @@ class Landmarks:
         size = len(picture.pixels)
         maps = predict(model, picture)["masks"]
         logits = np.array([largest(Picture(each).resized(size).pixels, 1) for each in maps])
-        return cls(picture, logits, Indices.of(*logits))
+        return cls(picture, logits, Indices.of(*logits, lung=picture.pixels < _LUNG))
 
     @property
     def cavity(self) -> Mask:

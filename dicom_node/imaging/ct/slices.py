@@ -3,12 +3,14 @@
 import math
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
+from pydicom.multival import MultiValue
 
 from dicom_node import sop_classes
 from dicom_node.findings import Declined, Unreadable
@@ -59,10 +61,12 @@ class Slice:
         """From the image's coordinates to the patient's x and y: seen from the feet."""
         return np.asarray(np.vstack([self._axes[:2], (0, 0, 1)]) @ shift(-0.5, -0.5))
 
-    @property
+    @cached_property
     def height(self) -> float:
         """The patient's z, at the middle of the image."""
-        return float(self._axes[2] @ (self.shape[1] / 2, self.shape[0] / 2, 1))
+        across = self.orientation[2] * self.spacing[1] * self.shape[1]
+        down = self.orientation[5] * self.spacing[0] * self.shape[0]
+        return self.position[2] + (across + down) / 2
 
     @property
     def _axes(self) -> NDArray[np.float64]:
@@ -115,12 +119,15 @@ def _slice(
     dataset: Dataset, origin: Path | Dataset, groups: list[Dataset], frame: int | None
 ) -> Slice:
     def value(keyword: str) -> Any:
+        if not groups:
+            return None if (found := dataset.get(keyword)) == "" else found
         holders = (item for group in groups for item in group.get(_MACROS[keyword]) or ())
-        found = (holder.get(keyword) for holder in (*holders, dataset))
-        return next((each for each in found if each not in (None, "")), None)
+        values = (holder.get(keyword) for holder in (*holders, dataset))
+        return next((each for each in values if each not in (None, "")), None)
 
     def numbers(keyword: str, count: int) -> tuple[float, ...]:
-        found = tuple(np.ravel(value(keyword) or ()).astype(float).tolist())
+        given = value(keyword)
+        found = tuple(map(float, given)) if isinstance(given, MultiValue | list) else ()
         if len(found) != count or not all(map(math.isfinite, found)):
             raise Declined(f"a CT image without a usable {keyword}, so not a slice of a volume")
         return found
