@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from dicom_node.api import Analyzer, Outcome, analyze
 
 __all__ = ["Analyzer", "Outcome", "analyze"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

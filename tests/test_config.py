@@ -40,7 +40,7 @@ def test_a_file_saved_by_notepad_is_the_same():
 
 
 def test_the_templates_comments_show_the_true_defaults():
-    uncommented = re.sub(r"(?m)^# (?!workers|cache_dir)(\w+ = )", r"\1", TEMPLATE.read_text())
+    uncommented = re.sub(r"(?m)^# (?!workers|cache_dir|port)(\w+ = )", r"\1", TEMPLATE.read_text())
     assert "\nkeep_days" in uncommented
     assert load(uncommented) == load(TEMPLATE.read_text()) == load(WHOLE)
 

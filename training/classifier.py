@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from training.encoders import mobile_encoder, timm_encoder
+from training.encoders import mobile_encoder, shallow_encoder, timm_encoder
+
+_NECK = 384
 
 
 class Classifier(nn.Module):
@@ -25,16 +27,25 @@ class MappingClassifier(nn.Module):
 
     The head is linear on the pooled features, so each class's gradient is its weights. Its map is
     then exactly Grad-CAM's before the ReLU, and comes out of the forward pass.
+
+    A `fine` one ends the mobile encoder a stage early. Its last stage sees the whole picture from
+    every cell, and so its maps may put the evidence anywhere, even in a corner.
     """
 
-    def __init__(self, backbone: str, classes: int, pretrained: bool) -> None:
+    def __init__(self, backbone: str, classes: int, pretrained: bool, fine: bool = False) -> None:
         super().__init__()
-        self.encoder, channels = timm_encoder(backbone, pretrained)
+        self.encoder, channels = (
+            shallow_encoder(pretrained) if fine else timm_encoder(backbone, pretrained)
+        )
+        width, self.neck = _NECK if fine else channels[-1], nn.Sequential()
+        if fine:
+            widening = nn.Conv2d(channels[-1], width, 1)
+            self.neck = nn.Sequential(widening, nn.BatchNorm2d(width), nn.ReLU())
         self.dropout = nn.Dropout2d(0.2)
-        self.head = nn.Conv2d(channels[-1], classes, 1)
+        self.head = nn.Conv2d(width, classes, 1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.encoder((pictures - 0.5) * 4)[-1]
+        features = self.neck(self.encoder((pictures - 0.5) * 4)[-1])
         maps = self.head(self.dropout(features))
         return maps.mean((2, 3)), features.mean((2, 3)), maps
 

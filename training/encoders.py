@@ -17,3 +17,10 @@ def mobile_encoder(pretrained: bool) -> tuple[nn.Module, list[int]]:
     for name, parameter in encoder.named_parameters():
         parameter.requires_grad_(not name.startswith(("conv_stem.", "bn1.", "blocks.0.")))
     return encoder, channels
+
+
+def shallow_encoder(pretrained: bool) -> tuple[nn.Module, list[int]]:
+    """The mobile one as far as a sixteenth of the picture's size."""
+    encoder, channels = timm_encoder(MOBILE, pretrained)
+    encoder.blocks = encoder.blocks[:3]  # type: ignore[index]
+    return encoder, channels[:-1]

@@ -14,6 +14,7 @@ groups:
         expr: >-
           max by (destination) (dicom_node_delivery_oldest_waiting_seconds) > 900
           unless max by (destination) (dicom_node_delivery_paused) == 1
+        for: 2m
         annotations:
           summary: Results have waited for 15 minutes. dicom-node status gives the cause.
       - alert: AnalysisBehind

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -41,6 +42,7 @@ def analyze(
     Example: dicom-node analyze images/ --out results --overlay
     """
     settings = configuration(config)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a process already
 
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

@@ -17,7 +17,7 @@ class Draft:
     folder: Path
     kept: bool = False
 
-    def keep(self) -> str:
+    def sync(self) -> str:
         """Returns the name once the file would survive a power cut."""
         self.file.flush()
         os.fsync(self.file.fileno())
@@ -26,7 +26,6 @@ class Draft:
             os.fsync(folder)
         finally:
             os.close(folder)
-        self.kept = True
         return self.name
 
 
@@ -53,7 +52,9 @@ class Spool:
             if os.geteuid() == 0:  # an admin's command must leave a file that the node can read
                 with suppress(OSError):
                     os.fchown(draft.file.fileno(), self.folder.stat().st_uid, -1)
-            return draft.keep()
+            draft.sync()
+            draft.kept = True
+            return draft.name
 
     def path(self, name: str) -> Path:
         return self.folder / name

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from dicom_node.config import AnyDestination, Config
 from dicom_node.ledger.audit import Act
 from dicom_node.ledger.database import DATABASE, Ledger, LedgerError
-from dicom_node.ledger.lock import holding, is_held
+from dicom_node.ledger.lock import is_held
 from dicom_node.ledger.tables import VERSION
 
 
@@ -34,22 +34,22 @@ class Admin:
             yield Act(connection, self.name, self.ledger.clock())
 
 
-def has_ledger(config: Config) -> bool:
-    with _explained(config):
-        return bool(config.cluster) or (config.data_dir / DATABASE).exists()
+class NoLedger(LedgerError):
+    def __init__(self) -> None:
+        super().__init__("there is no ledger yet: run `dicom-node serve` first")
 
 
 @contextmanager
 def as_admin(config: Config, name: str) -> Iterator[Admin]:
-    """Raises `LedgerError`."""
-    if not has_ledger(config):
-        raise LedgerError(f"{config.data_dir} holds no ledger yet: run `dicom-node serve` first")
+    """Raises `LedgerError`. It creates nothing, since it may be root that asks."""
     with _explained(config), closing(Ledger.of(config)) as ledger:
-        if ledger.version() != VERSION:
+        version = (ledger.is_shared or (config.data_dir / DATABASE).exists()) and ledger.version()
+        if not version:
+            raise NoLedger
+        if version != VERSION:
             if is_held(config.data_dir):
                 raise LedgerError("the node is starting, or is of another release: restart it")
-            with holding(config.data_dir, shared=False):
-                ledger.upgrade()
+            ledger.upgrade()
         yield Admin(config, ledger, name)
 
 

@@ -45,7 +45,9 @@ def find_priors(admin: Admin, source: str | None, selection: Selection) -> list[
         prior
         for prior, match in zip(priors, matches, strict=True)
         # An empty UID in a C-MOVE can mean every study.
-        if prior.study_instance_uid and (prior.modalities or not match.get("ModalitiesInStudy"))
+        if prior.study_instance_uid
+        and query.AccessionNumber in ("", prior.accession_number)
+        and (prior.modalities or not match.get("ModalitiesInStudy"))
     ]
 
 

@@ -8,7 +8,7 @@ from dicom_node.config import Config
 from dicom_node.ledger import tallies
 from dicom_node.ledger.lock import is_held
 from dicom_node.ledger.tables import LIVE, State, destinations, instances, jobs, outbox
-from dicom_node.operations.admin import Admin, as_admin, has_ledger
+from dicom_node.operations.admin import Admin, NoLedger, as_admin
 
 _RECENT = 5
 _JOBS_NOW = State.WAITING, State.ACTIVE, State.FAILED
@@ -58,11 +58,12 @@ class Status:
 
 
 def read_status(config: Config) -> Status:
-    if not has_ledger(config):
+    try:
+        with as_admin(config, "") as admin:
+            return status_of(admin)
+    except NoLedger:
         unused = [DestinationStatus(each.name, True) for each in config.destinations]
         return Status(False, {state.value: 0 for state in _JOB_STATES}, unused)
-    with as_admin(config, "") as admin:
-        return status_of(admin)
 
 
 def status_of(admin: Admin) -> Status:

@@ -93,7 +93,9 @@ class Intake:
             return Answer(CANNOT_UNDERSTAND, problem, entry)
         is_ct = sop_class in sop_classes.CT
         wait = self._quiet_seconds if is_ct or sop_class == sop_classes.FOR_PROCESSING else 0
-        return Answer(SUCCESS, "", self.arrivals.receive(arrival, draft.keep(), wait, is_ct))
+        entry = self.arrivals.receive(arrival, draft.sync(), wait, is_ct)
+        draft.kept = True  # only now, or each retry while the database is away would leave a file
+        return Answer(SUCCESS, "", entry)
 
     def _most_megabytes(self, sop_class: str) -> int:
         """Of an object that is dropped, only the header is wanted."""

@@ -4,7 +4,8 @@ from pathlib import Path
 import cv2
 import pytest
 
-from tests.support.images import chest, mr, saved
+from tests.support.ct import ct
+from tests.support.images import chest, chest_pixels, for_processing, mr, saved
 from tests.support.programs import dicom_node, json_lines
 
 
@@ -72,3 +73,13 @@ def test_a_wrong_call_exits_with_2(arguments):
     process = dicom_node("analyze", *arguments)
     assert process.returncode == 2
     assert "Traceback" not in process.stderr
+
+
+def test_many_files_on_all_cores_give_what_each_gives_alone(tmp_path, analyzer):
+    images = [chest(chest_pixels(500 + 20 * number, 500)) for number in range(6)]
+    inputs = [*images, images[0], images[0], mr(), for_processing(), *ct()]
+    files = [saved(each, tmp_path / "in" / f"{n:02}") for n, each in enumerate(inputs)]
+    lines = json_lines(dicom_node("analyze", tmp_path / "in", "--out", "out", "--json"))
+    alone = [outcome.as_json() for outcome in analyzer.analyze_each(files)]
+    assert [line | {"outputs": []} for line in lines] == alone
+    assert len({output for line in lines for output in line["outputs"]}) == 20

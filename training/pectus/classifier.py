@@ -51,9 +51,11 @@ def blocks_of(encoder: nn.Module) -> list[list[nn.Parameter]]:
 
 
 class SliceClassifier(Objective):
-    def __init__(self, slices: Sequence[LabelledSlice], recipe: Recipe, pretrained: bool) -> None:
+    def __init__(
+        self, slices: Sequence[LabelledSlice], recipe: Recipe, pretrained: bool, fine: bool = False
+    ) -> None:
         super().__init__()
-        self.network = MappingClassifier(recipe.backbone, len(SEVERITIES), pretrained)
+        self.network = MappingClassifier(recipe.backbone, len(SEVERITIES), pretrained, fine)
         blocks = blocks_of(self.network.encoder.requires_grad_(False))
         first = 0 if recipe.blocks == BLOCKS else max(len(blocks) - recipe.blocks, 0)
         self.tuned = [parameter for block in blocks[first:] for parameter in block]
@@ -87,9 +89,9 @@ def _moved(pixels: np.ndarray, rng: Generator) -> Pixels:
 def train(
     slices: Sequence[LabelledSlice], run: Run, recipe: Recipe, chest_wall: Bundle | None = None
 ) -> Bundle:
-    """With `chest_wall`, the backbone starts from that model's, which knows the wall already."""
+    """With `chest_wall`, it is the fine network, and starts from that model's encoder."""
     torch.manual_seed(run.seed)
-    objective = SliceClassifier(slices, recipe, run.pretrained and not chest_wall)
+    objective = SliceClassifier(slices, recipe, run.pretrained and not chest_wall, bool(chest_wall))
     notes = {"backbone": recipe.backbone, "blocks": str(recipe.blocks), "slices": str(len(slices))}
     if chest_wall:
         load_weights(objective.network.encoder, chest_wall, "branches.0.encoder.")

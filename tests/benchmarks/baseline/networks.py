@@ -12,7 +12,7 @@ NETWORKS = {
     "heart-lungs": lambda: pyramid(False),
     "covid": lambda: MappingClassifier(MOBILE, 3, False),
     "chest-wall": lambda: pyramid(False, len(STRUCTURES)),
-    "pectus": lambda: MappingClassifier(MOBILE, 3, False),
+    "pectus": lambda: MappingClassifier(MOBILE, 3, False, fine=True),
 }
 
 

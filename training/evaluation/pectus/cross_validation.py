@@ -26,6 +26,7 @@ from training.pectus.tracing import MM
 from training.pectus.train import folds_of, train
 
 FUNNELS = 3  # for each patient
+_RANDOM_PHANTOMS = 20
 _SIZES = 1, 1, 0.65  # the last is a child's
 PHANTOMS = {
     "no funnel": Phantom(),
@@ -134,14 +135,26 @@ def _index_cells(finding: Pectus | None) -> Cells:
 
 
 def measure_phantoms(pipeline: Pipeline) -> str:
-    rows = {}
-    for name, phantom in PHANTOMS.items():
+    def errors(phantom: Phantom) -> tuple[float, float]:
         finding = examine(pipeline, phantom.hounsfield(), phantom.pixel_mm, phantom.slice_mm)
         haller, correction = phantom.indices
-        rows[name] = {"True indices": f"{haller:.2f}, {correction:.1%}"}
-        if finding:
-            rows[name]["Haller error"] = f"{finding.haller_index / haller - 1:+.1%}"
-            rows[name]["Correction error, points"] = (
-                f"{100 * (finding.correction_index - correction):+.1f}"
-            )
+        if finding is None:
+            return np.inf, np.inf
+        return finding.haller_index / haller - 1, finding.correction_index - correction
+
+    def cells(truth: str, haller: float, correction: float) -> Cells:
+        found = {
+            "Haller error": f"{haller:+.1%}",
+            "Correction error, points": f"{100 * correction:+.1f}",
+        }
+        return {"True indices": truth} | found
+
+    rows = {
+        name: cells("{:.2f}, {:.1%}".format(*phantom.indices), *errors(phantom))
+        for name, phantom in PHANTOMS.items()
+    }
+    rng = np.random.default_rng(0)
+    drawn = np.transpose([errors(Phantom.random(rng)) for _ in range(_RANDOM_PHANTOMS)])
+    worst = (max(each, key=abs) for each in drawn)
+    rows[f"the worst of {_RANDOM_PHANTOMS} random ones"] = cells("", *worst)
     return table("Phantoms", rows)

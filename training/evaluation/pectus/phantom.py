@@ -23,6 +23,14 @@ class Phantom:
     size: int = 256
     noise: float = 12
 
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Phantom":
+        width = rng.uniform(90, 150)
+        depth = width * rng.uniform(0.5, 0.7)
+        funnel = depth * max(rng.uniform(-0.2, 0.65), 0)
+        shape = width * rng.uniform(0.2, 0.33), width * rng.uniform(-0.1, 0.1)
+        return cls(width, depth, funnel, *shape, turn=rng.uniform(-20, 20))
+
     @property
     def pixel_mm(self) -> float:
         return 3 * self.half_width / self.size
