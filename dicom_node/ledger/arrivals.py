@@ -1,7 +1,7 @@
 """How an object enters the ledger."""
 
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -70,7 +70,7 @@ class Arrivals:
             with self._acting(arrival.caller, alone=False) as act:
                 waiting = {"ct": identity.ct_study, "key": identity.key, "due": due_at}
                 if joined := act.connection.execute(_PUT_OFF, waiting).first():
-                    return self._add(act, arrival, Entry(*joined, is_new=False), file)
+                    return self._add(act, arrival, Entry(joined.study_id, joined.id, False), file)
         with self._acting(arrival.caller) as act:
             pulling = {"uid": identity.study_instance_uid, "now": act.at}
             usual = Lane.CT if is_ct else Lane.RADIOGRAPH
@@ -139,7 +139,7 @@ class Arrivals:
         return entry
 
 
-def _new_job(act: Act, identity: Identity, job: dict[str, object]) -> Entry:
+def _new_job(act: Act, identity: Identity, job: Mapping[str, object]) -> Entry:
     study = act.connection.scalar(_STUDY, {"key": identity.key})
     study = study or act.connection.scalar(_NEW_STUDY, identity.row() | {"received_at": act.at})
     return Entry(study, act.connection.scalar(_NEW_JOB, job | {"study_id": study}))

@@ -1,20 +1,26 @@
 """Whose study an object says that it belongs to."""
 
 import hashlib
+import struct
 import uuid
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import BinaryIO, Self
 
-if TYPE_CHECKING:
-    from pydicom import Dataset
+from pydicom import Dataset
+from pydicom.filereader import read_dataset
+from pydicom.uid import ImplicitVRLittleEndian
 
-    from dicom_node.wire.part10 import FileMeta
+from dicom_node.elements import scan
+from dicom_node.wire.part10 import FileMeta
 
 # Ledgers hold hashes of these for good. The first three tell one CT study from another.
 _TAGS = 0x100020, 0x100010, 0x20000D, 0x80050, 0x100030, 0x100021
 _STUDY_DATE, _LAST = 0x80020, 0x20000D
+_CHARACTER_SET = 0x80005
 _LONGEST = 256
+_MOST_RECENT = 64
+_recent: dict[object, "Identity"] = {}  # a CT's slices all have the same
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,12 @@ class Identity:
         return cls(uuid.uuid4().hex, uuid.uuid4().hex)
 
     @classmethod
-    def read(cls, file: BinaryIO, meta: "FileMeta") -> Self:
+    def read(cls, file: BinaryIO, meta: FileMeta) -> "Identity":
         """From a file that is at its data set. A worker will say what is wrong with a bad one."""
-        from pydicom.filereader import read_dataset  # slow to import
-
+        start, same = file.tell(), _raw_identity(file, meta)
+        if same and (identity := _recent.get(same)):
+            return identity
+        file.seek(start)
         try:
             known = meta.syntax.is_transfer_syntax
             header = read_dataset(
@@ -45,12 +53,16 @@ class Identity:
                 stop_when=lambda tag, *_: int(tag) > _LAST,
                 specific_tags=[*_TAGS, _STUDY_DATE],
             )
-            return cls._of(header)
+            identity = cls._of(header)
         except Exception:  # pydicom raises many kinds
             return cls.unknown()
+        if len(_recent) > _MOST_RECENT:
+            _recent.clear()
+        _recent[same] = identity
+        return identity
 
     @classmethod
-    def _of(cls, header: "Dataset") -> Self:
+    def _of(cls, header: Dataset) -> Self:
         *values, day = (
             str(header[tag].value or "") if tag in header else "" for tag in (*_TAGS, _STUDY_DATE)
         )
@@ -60,6 +72,15 @@ class Identity:
 
     def row(self) -> dict[str, str | None]:
         return {key: value for key, value in vars(self).items() if key != "ct_study"}
+
+
+def _raw_identity(file: BinaryIO, meta: FileMeta) -> object:
+    """The bytes that decide it, or None if they are not quickly found."""
+    try:
+        raw, _ = scan(file.read(1 << 14), 0, meta.syntax == ImplicitVRLittleEndian, _LAST + 1)
+        return raw[_LAST], *(raw.get(tag) for tag in (*_TAGS, _STUDY_DATE, _CHARACTER_SET))
+    except (KeyError, struct.error):
+        return None
 
 
 def _hash(values: list[str]) -> str:

@@ -122,7 +122,7 @@ def _summaries(connection: Connection, rows: Sequence[Row[Any]]) -> list[Study]:
     ]
 
 
-def _whereabouts(parts: list[Row[Any]], delays: dict[str, str | None]) -> tuple[State, str]:
+def _whereabouts(parts: list[Any], delays: dict[str, str | None]) -> tuple[State, str]:
     states: list[tuple[State, Any, Any]] = [(State(x.state), None, x.reason) for x in parts]
     states += [(State(x.fate), x.destination, x.why) for x in parts if x.fate]
     state = min((state for state, *_ in states), key=_URGENCY.__getitem__)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 
 from pydicom import Dataset
 
-from dicom_node.wire.association import Association, Broken, Message
+from dicom_node.wire.association import Association, Message
 from dicom_node.wire.commands import SUCCESS
+from dicom_node.wire.transport import Broken
 
 COMMITMENT = "1.2.840.10008.1.20.1"
 INSTANCE = "1.2.840.10008.1.20.1.1"

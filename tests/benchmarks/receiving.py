@@ -1,7 +1,6 @@
 """Receiving alone, from DCMTK's storescu."""
 
 import os
-import shutil
 import signal
 import subprocess
 from contextlib import ExitStack
@@ -28,9 +27,8 @@ def receiving(folder):
         "20 radiographs of 15 MB": partial(written, radiograph(2816, 2664), 20),
     }
 
-    def sent(port, write, senders):
-        shutil.rmtree(folder / "in", ignore_errors=True)
-        files = write(folder / "in")
+    def sent(port, load, senders):
+        files = loads[load](folder / load)  # over the last: ext4 is slow just after deletions
         os.sync()  # nobody pays for what another left unwritten
         return timed(storescu, port, files, senders)
 
@@ -46,9 +44,9 @@ def receiving(folder):
             "storescp": stack.enter_context(storescp(folder / "storescp")),
         }
         rows = {}
-        for name, write in loads.items():
+        for name in loads:
             for senders in (1, 8):
-                turns = {peer: partial(sent, port, write, senders) for peer, port in ports.items()}
+                turns = {peer: partial(sent, port, name, senders) for peer, port in ports.items()}
                 seconds = in_turn(turns, 3)
                 ratios = (ratio(seconds[x], seconds["Node"]) for x in ("pynetdicom", "Orthanc"))
                 cells = {peer: spread(values) for peer, values in seconds.items()}

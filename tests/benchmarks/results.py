@@ -54,7 +54,6 @@ def radiographs(folder):
 
 def ct(folder):
     def after_last_slice(port, series):
-        shutil.rmtree(folder / "in", ignore_errors=True)
         send(port, series.write(folder / "in"))
         sent = time.perf_counter()
         return archive.take(2) - sent - QUIET_SECONDS

@@ -1,6 +1,5 @@
 """What a ledger of years costs, and what each part of a cluster does."""
 
-import shutil
 import subprocess
 import time
 from contextlib import ExitStack, closing
@@ -87,7 +86,6 @@ def cluster_costs(folder):
 
     def ct_studies():
         for _ in range(3):
-            shutil.rmtree(folder / "ct", ignore_errors=True)
             send(listener.port, series.write(folder / "ct"))
             archive.take(2)
 

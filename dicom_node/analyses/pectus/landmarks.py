@@ -31,7 +31,8 @@ class Landmarks:
         size = len(picture.pixels)
         maps = predict(model, picture)["masks"]
         logits = np.array([largest(Picture(each).resized(size).pixels, 1) for each in maps])
-        return cls(picture, logits, Indices.of(*logits, lung=picture.pixels < _LUNG))
+        cavity, vertebra, sternum = logits
+        return cls(picture, logits, Indices.of(cavity, vertebra, sternum, picture.pixels < _LUNG))
 
     @property
     def cavity(self) -> Mask:

@@ -4,31 +4,25 @@ Of a plain slice only the top-level standard attributes are taken, and a value t
 last slice's is not parsed again. That is four times as fast. Any other file is left to pydicom.
 """
 
-import struct
 from pathlib import Path
 
 from pydicom import Dataset
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRBigEndian, ImplicitVRLittleEndian
-from pydicom.valuerep import EXPLICIT_VR_LENGTH_32, VR
 
+from dicom_node.elements import Raw, scan
 from dicom_node.imaging.files import PARSING_ERRORS, PREAMBLE, has_preamble, read_dicom
 from dicom_node.sop_classes import CT
 
 _LONGEST_HEADER = 1 << 16
 _CLASS, _SYNTAX, _AFTER_META, _PIXELS = 0x20002, 0x20010, 0x30000, 0x7FE00010
 _INTERPRETING = 0x80005, 0x280103  # the character set, and whether pixels are signed
-_DELIMITERS, _ITEM, _UNDEFINED_LENGTH = 0xFFFE, 0xE000, 0xFFFFFFFF
-_HEADS = {vr.encode(): 12 if vr in EXPLICIT_VR_LENGTH_32 else 8 for vr in VR}
-_explicit, _implicit = struct.Struct("<HH2sH").unpack_from, struct.Struct("<HHI").unpack_from
-
-_Raw = dict[int, tuple[bytes | None, bytes]]  # by tag, the VR and the value
 
 
 class HeaderReader:
     def __init__(self) -> None:
-        self._last_raw: _Raw = {}
+        self._last_raw: Raw = {}
         self._last: dict[BaseTag, object] = {}
 
     def read(self, path: Path) -> Dataset:
@@ -40,13 +34,13 @@ class HeaderReader:
             return read_dicom(path, pixels=False)
 
     def _plain_slice(self, data: bytes) -> Dataset:
-        meta, start = _scan(data, PREAMBLE, False, _AFTER_META)
+        meta, start = scan(data, PREAMBLE, False, _AFTER_META)
         sop_class, syntax = (meta[tag][1].rstrip(b"\0 ").decode() for tag in (_CLASS, _SYNTAX))
         is_odd = syntax in (DeflatedExplicitVRLittleEndian, ExplicitVRBigEndian)
         if is_odd or sop_class != CT[0] or not has_preamble(data):
             raise ValueError
         implicit = syntax == ImplicitVRLittleEndian
-        raw, _ = _scan(data, start, implicit, _PIXELS)
+        raw, _ = scan(data, start, implicit, _PIXELS)
         earlier = self._last_raw
         if any(raw.get(tag) != earlier.get(tag) for tag in _INTERPRETING):
             earlier = {}
@@ -67,29 +61,3 @@ class HeaderReader:
 def _element(tag: int, vr: bytes | None, value: bytes, implicit: bool) -> tuple[BaseTag, object]:
     key, name = BaseTag(tag), vr.decode() if vr else None
     return key, RawDataElement(key, name, len(value), value, 0, implicit, True)
-
-
-def _scan(data: bytes, at: int, implicit: bool, end: int) -> tuple[_Raw, int]:
-    """Up to the tag `end`, and where that is. Sequences of undefined length are stepped through."""
-    raw: _Raw = {}
-    depth, vr, head = 0, None, 8
-    while True:
-        if implicit:
-            group, element, length = _implicit(data, at)
-        else:
-            group, element, vr, length = _explicit(data, at)
-        if not depth and (tag := group << 16 | element) >= end:
-            return raw, at
-        if not implicit:
-            head = 8 if group == _DELIMITERS else _HEADS[vr or b""]
-            if head == 12 or group == _DELIMITERS:
-                length = int.from_bytes(data[at + head - 4 : at + head], "little")
-        at += head
-        if length == _UNDEFINED_LENGTH:
-            depth += 1
-        elif group == _DELIMITERS and element != _ITEM:
-            depth -= 1
-        else:
-            if not (depth or group & 1 or vr == b"SQ"):
-                raw[tag] = vr, data[at : at + length]
-            at += length

@@ -128,7 +128,7 @@ def _add_columns() -> None:
     op.create_index("ix_outbox_state", "outbox", ["state", "destination"])
 
 
-def _run(statement: str, **values: object) -> sa.CursorResult[Any]:
+def _run(statement: str, **values: object) -> Any:
     return op.get_bind().execute(sa.text(statement), values)
 
 
