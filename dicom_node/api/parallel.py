@@ -1,17 +1,15 @@
 """Many files on all cores, for the command line."""
 
 import multiprocessing
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-import cv2
-
 from dicom_node.api.analyzer import Analyzer, Look, Save
-from dicom_node.config import Config
+from dicom_node.config import Config, cores
 from dicom_node.pipeline.acquisitions import Origin
+from dicom_node.pipeline.tuning import dedicate_process
 
 _FILES_FOR_A_PROCESS = 4  # fewer would not repay its start
 _inherited: list[Callable[[Save, Origin], Look]] = []
@@ -25,10 +23,10 @@ class ParallelAnalyzer(Analyzer):
 
     def __init__(self, config: Config, files: int) -> None:
         super().__init__(config)
+        dedicate_process()
         self._pool = None
-        count = min(len(os.sched_getaffinity(0)), files // _FILES_FOR_A_PROCESS)
+        count = min(cores(), files // _FILES_FOR_A_PROCESS)
         if count > 1 and not self._pipeline.backend.is_on_gpu:  # CUDA does not survive a fork
-            cv2.setNumThreads(1)
             _inherited[:] = [self._look]
             self._pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
             self._pool.submit(int).result()

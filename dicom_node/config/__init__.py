@@ -13,7 +13,7 @@ from dicom_node.config.network import (
     Web,
     WebDestination,
 )
-from dicom_node.config.settings import Config, Inference, Limits, Rule, Thresholds
+from dicom_node.config.settings import Config, Inference, Limits, Rule, Thresholds, cores
 
 __all__ = [
     "DEFAULT_OUTPUTS",
@@ -32,5 +32,6 @@ __all__ = [
     "Thresholds",
     "Web",
     "WebDestination",
+    "cores",
     "load_config",
 ]

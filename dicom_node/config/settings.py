@@ -15,6 +15,11 @@ _SCHEMES = {
 }
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _user_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "dicom-node"
 
@@ -77,7 +82,7 @@ class Cluster(Table):
 class Config(Table):
     data_dir: Place = Path("data")
     keep_days: float = Field(default=7, ge=0)
-    workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 4), ge=0)
+    workers: int = Field(default_factory=lambda: min(cores(), 4), ge=0)
     trial: frozenset[AnalysisName] = frozenset()
     listener: Listener = Field(default_factory=dict)  # type: ignore[assignment]
     dicomweb: DicomWeb | None = None

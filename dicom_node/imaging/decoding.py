@@ -1,7 +1,6 @@
 """Stored pixel values, with imagecodecs as pydicom's decoder: it is fast and not under the GPL."""
 
 import math
-import os
 import struct
 from collections.abc import Callable
 from pathlib import Path
@@ -15,13 +14,14 @@ from pydicom.filereader import read_file_meta_info
 from pydicom.pixels import get_decoder, pixel_array
 from pydicom.pixels.decoders.base import DecodeRunner
 
+from dicom_node.config import cores
 from dicom_node.findings import Unreadable
 
 MAX_PIXELS = 100_000_000  # the largest chest detectors have about 20 million
 _PLUGIN = "imagecodecs"
 _SIZ = b"\xff\x4f\xff\x51"  # of JPEG 2000
 _STARTS_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # of JPEG and JPEG-LS
-_THREADS = min(os.cpu_count() or 1, 8)  # JPEG 2000 takes longer than all the rest of a job
+_THREADS = min(cores(), 8)  # JPEG 2000 takes longer than all the rest of a job
 _Decode = Callable[[bytes, DecodeRunner], NDArray[Any]]
 
 

@@ -19,7 +19,11 @@ def write(
 
 
 def png(canvas: Canvas) -> bytes:
-    return cv2.imencode(".png", canvas[..., ::-1])[1].tobytes()
+    return cv2.imencode(".png", cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def jpeg(canvas: Canvas) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def grey_png(pixels: Pixels, longest_side: int) -> bytes:

@@ -16,6 +16,7 @@ class OnnxRuntimeModel:
         options = onnxruntime.SessionOptions()
         # Parallel work comes from worker processes; threads would only compete with them.
         options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # the models then share one heap
         self.manifest = bundle.manifest
         self._session = onnxruntime.InferenceSession(
             bundle.graph(), options, providers=["CPUExecutionProvider"]

@@ -61,7 +61,7 @@ class Report:
 
     def files(self) -> dict[bytes, str]:
         """What the spool must hold, with each file's suffix."""
-        return {x.data: "dcm" for x in self.results} | dict.fromkeys(self.pictures.values(), "png")
+        return {x.data: "dcm" for x in self.results} | dict.fromkeys(self.pictures.values(), "pic")
 
 
 def enter(act: Act, job: Job, report: Report, files: Mapping[bytes, str]) -> str | None:

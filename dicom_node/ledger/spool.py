@@ -61,7 +61,7 @@ class Spool:
 
     def names(self) -> Iterator[str]:
         with os.scandir(self.folder) as entries:
-            yield from (x.name for x in entries if x.name[32:] in (".dcm", ".png"))
+            yield from (x.name for x in entries if x.name[32:] in (".dcm", ".pic"))
 
     def remove(self, *names: str) -> None:
         for name in names:

@@ -9,6 +9,7 @@ from dicom_node.pipeline.analyses import NO_ANALYSIS, Choice
 from dicom_node.pipeline.examination import Examination
 from dicom_node.pipeline.plan import check_has_no_twin
 from dicom_node.pipeline.run import Pipeline
+from dicom_node.pipeline.tuning import dedicate_process
 from dicom_node.results.source import Unreferable
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Unreferable",
     "check_has_no_twin",
     "day",
+    "dedicate_process",
     "first_number",
     "read_dicom",
 ]

@@ -9,7 +9,7 @@ from pydicom import Dataset
 from dicom_node.config import Output, SrClass
 from dicom_node.findings import Finding, Findings, Result
 from dicom_node.imaging.ct.slices import Slice
-from dicom_node.imaging.drawing import Canvas, png
+from dicom_node.imaging.drawing import Canvas, jpeg, png
 from dicom_node.imaging.picture import Picture
 from dicom_node.results.overlay import draw_overlay
 from dicom_node.results.presentation import build_presentation
@@ -63,10 +63,14 @@ class Examination:
                 earlier = next((x for x in replaces if x.sop_class_uid == sop_class), None)
                 return build_report(source, findings, sop_class, earlier)
 
-    def pictures(self) -> dict[str, bytes]:
-        """PNG files by name: the overlay, and whatever the analyses draw."""
+    def pictures(self, *, quick: bool = False) -> dict[str, bytes]:
+        """PNG files by name: the overlay, and whatever the analyses draw.
+
+        A `quick` overlay is a JPEG file.
+        """
         drawn = (each for answer in self.findings.answers for each in answer.pictures.items())
-        return {"overlay": png(self._overlay)} | {name: draw() for name, draw in drawn}
+        overlay = (jpeg if quick else png)(self._overlay)
+        return {"overlay": overlay} | {name: draw() for name, draw in drawn}
 
     @cached_property
     def _source(self) -> Source:

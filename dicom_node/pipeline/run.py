@@ -1,6 +1,7 @@
 """From a dataset or a CT acquisition to findings. No network and no database."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -54,11 +55,14 @@ class Pipeline:
             check_is_radiograph(dataset)
             names = self._analyses.chosen(RadiographAnalysis, choice)
             stored = stored_values(dataset)
-            hashes = hashes_of(dataset, stored)
-        chest = self.chest_in(dataset, stored)
+        with ThreadPoolExecutor(1) as meanwhile:
+            hashing = meanwhile.submit(hashes_of, dataset, stored)
+            chest = self.chest_in(dataset, stored)
+            answers = self._analyses.run(names, chest, choice)
+        with _readable():
+            hashes = hashing.result()
         checked = {"view": self._models["view"].manifest.version}
         findings_of = partial(self._findings, checked, chest.view.notes)
-        answers = self._analyses.run(names, chest, choice)
         return Examination(dataset, chest.radiograph.picture, answers, findings_of, *hashes)
 
     def chest_in(self, dataset: Dataset, stored: NDArray[Any] | None = None) -> Chest:

@@ -110,7 +110,8 @@ def upload(request: Request, admin: AsAdmin, file: UploadFile) -> Uploaded:
 
 @router.get("/findings/{finding}/pictures/{name}", response_class=Response)
 def picture(admin: AsAdmin, finding: Number, name: str) -> Response:
-    return Response(studies.picture(admin, finding, name), media_type="image/png")
+    data = studies.picture(admin, finding, name)
+    return Response(data, media_type="image/png" if data.startswith(b"\x89PNG") else "image/jpeg")
 
 
 @router.put("/findings/{finding}/confirmation", status_code=204)

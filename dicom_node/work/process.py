@@ -1,6 +1,5 @@
 """The inside of a worker process. Only workers import this, and with it the models' libraries."""
 
-import gc
 import signal
 import warnings
 from collections.abc import Callable
@@ -9,14 +8,13 @@ from errno import EDQUOT, EFBIG, ENOSPC
 from logging import CRITICAL, disable
 from multiprocessing.connection import Connection
 
-import cv2
 from sqlalchemy.exc import OperationalError
 
 from dicom_node.config import Config
 from dicom_node.events import without_header_values
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.jobs import Jobs
-from dicom_node.pipeline import InferenceError, Pipeline
+from dicom_node.pipeline import InferenceError, Pipeline, dedicate_process
 from dicom_node.work.job import JobRunner
 from dicom_node.work.worker import Reply, Turnout
 
@@ -29,7 +27,6 @@ def serve_jobs(config: Config, node: Connection, entering: Callable[[str], None]
     # pydicom and highdicom quote header values, patients' names among them.
     warnings.simplefilter("ignore")
     disable(CRITICAL)
-    cv2.setNumThreads(1)
     try:
         pipeline = Pipeline(config)
     except InferenceError as error:
@@ -37,7 +34,7 @@ def serve_jobs(config: Config, node: Connection, entering: Callable[[str], None]
         return
     pipeline.warm_up()
     runner = JobRunner(Jobs(Ledger.of(config)), pipeline, config, entering)
-    gc.freeze()  # or the collector would walk all the libraries in the middle of a job
+    dedicate_process()
     with closing(pipeline), suppress(EOFError, ConnectionError):
         node.send(Reply(Turnout.DONE, str(pipeline.backend)))
         while True:

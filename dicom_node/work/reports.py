@@ -41,7 +41,7 @@ def report_of(
         findings.as_json() | shown,
         addressed,
         {answer.analysis: _verdict(answer) for answer in findings.answers},
-        examination.pictures() if config.web else {},
+        examination.pictures(quick=True) if config.web else {},
     )
 
 
