@@ -11,7 +11,10 @@ app = typer.Typer(no_args_is_help=True, help="List, build and verify the models.
 
 @app.command("list")
 def list_models(config: OptionalConfigFile = None, as_json: AsJson = False) -> None:
-    """Show the models that the node would use."""
+    """Show the models that the node would use.
+
+    Example: dicom-node engines list --json
+    """
     settings = configuration(config)
 
     from dicom_node.cli.tables import print_table
@@ -31,7 +34,10 @@ def build(
     config: OptionalConfigFile = None,
     force: Annotated[bool, typer.Option("--force", help="Rebuild cached engines too.")] = False,
 ) -> None:
-    """Compile each model into a TensorRT engine in the cache."""
+    """Compile each model into a TensorRT engine in the cache.
+
+    Example: dicom-node engines build --force
+    """
     settings = configuration(config)
 
     from build_engines.library import BuildError
@@ -45,7 +51,10 @@ def build(
 
 @app.command()
 def verify(config: OptionalConfigFile = None) -> None:
-    """Compare the active back end with the reference outputs, on this machine."""
+    """Compare the active back end with the reference outputs, on this machine.
+
+    Example: dicom-node engines verify
+    """
     settings = configuration(config)
 
     from dicom_node.inference.backend import load_backend

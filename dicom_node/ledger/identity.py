@@ -8,11 +8,10 @@ from datetime import date
 from typing import BinaryIO, Self
 
 from pydicom import Dataset
-from pydicom.filereader import read_dataset
 from pydicom.uid import ImplicitVRLittleEndian
 
 from dicom_node.elements import scan
-from dicom_node.wire.part10 import FileMeta
+from dicom_node.wire.part10 import FileMeta, read_until
 
 # Ledgers hold hashes of these for good. The first three tell one CT study from another.
 _TAGS = 0x100020, 0x100010, 0x20000D, 0x80050, 0x100030, 0x100021
@@ -45,15 +44,7 @@ class Identity:
             return identity
         file.seek(start)
         try:
-            known = meta.syntax.is_transfer_syntax
-            header = read_dataset(
-                file,
-                known and meta.syntax.is_implicit_VR,
-                not known or meta.syntax.is_little_endian,
-                stop_when=lambda tag, *_: int(tag) > _LAST,
-                specific_tags=[*_TAGS, _STUDY_DATE],
-            )
-            identity = cls._of(header)
+            identity = cls._of(read_until(file, meta.syntax, _LAST, [*_TAGS, _STUDY_DATE]))
         except Exception:  # pydicom raises many kinds
             return cls.unknown()
         if len(_recent) > _MOST_RECENT:

@@ -202,8 +202,9 @@ def _accepted(unit: bytes, proposed: tuple[Proposal, ...]) -> tuple[list[Context
         acceptance.decode(unit)
         answer = acceptance.to_primitive()
         results = answer.presentation_context_definition_results_list
-        accepted = {each.context_id or 0: each for each in results if each.result == 0}
-        contexts = [Context(n, proposed[n // 2][0], UID(proposed[n // 2][1])) for n in accepted]
+        accepted = {each.context_id: each.transfer_syntax for each in results if each.result == 0}
+        offered = (Context(2 * n + 1, name, UID(x)) for n, (name, x) in enumerate(proposed))
+        contexts = [each for each in offered if accepted.get(each.id) == [each.syntax]]
         return contexts, answer.maximum_length_received or 0
     except Broken:
         raise

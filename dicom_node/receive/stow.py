@@ -58,7 +58,8 @@ def _store_parts(
     file.write(b"\n")  # an empty file cannot be mapped
     file.flush()
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as body:
-        marks = [x.span() for x in re.finditer(b"--" + re.escape(boundary.encode()), body)]
+        found = (x.span() for x in re.finditer(b"--" + re.escape(boundary.encode()), body))
+        marks = [(at, end) for at, end in found if not at or body[at - 2 : at] == b"\r\n"]
         if not (boundary and marks and body[marks[-1][1] :][:2] == b"--"):
             return PlainTextResponse("the multipart body is malformed or cut short", 400)
         # A part is its headers, an empty line, its content and a line break.

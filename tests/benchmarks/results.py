@@ -17,7 +17,7 @@ SHAPES = {"1": (1024, 1024), "4": (2048, 2000), "12": (3520, 3408)}
 ENCODINGS = None, "JPEG lossless", "JPEG 2000"
 CTR_ALONE = '[[rules]]\nanalyses = ["cardiothoracic"]'
 QUIET_SECONDS = 3  # the default
-BATCH = 120
+BATCH = 60
 CORES = os.cpu_count()
 
 

@@ -35,7 +35,8 @@ def test_orthanc_sends_and_receives_by_stow_rs(node, tmp_path):
 
 
 def test_a_request_is_answered_part_by_part(node, tmp_path):
-    port, image = free_port(), saved(chest(), tmp_path / "a").read_bytes()
+    edited = chest(SOPInstanceUID="1.2.3.4", ImageComments="--x is not always a boundary")
+    port, image = free_port(), saved(edited, tmp_path / "a").read_bytes()
     node.start(listening(port))
 
     def post(*parts, path="", end=b"--x--", headers=AUTHORISED):
@@ -52,6 +53,7 @@ def test_a_request_is_answered_part_by_part(node, tmp_path):
     mixed = post(b"not DICOM", image)
     assert mixed.status_code == 202
     assert len(mixed.json()["00081198"]["Value"]) == len(mixed.json()["00081199"]["Value"]) == 1
+    assert mixed.json()["00081199"]["Value"][0]["00081155"]["Value"] == ["1.2.3.4"]
     node.await_jobs(analysed=1)
 
 

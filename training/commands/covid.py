@@ -82,11 +82,11 @@ def compare_covid(
     data: Data,
     out: Out,
     option: Annotated[list[str] | None, one_of([*OPTIONS, *BIN_WIDTHS])] = None,
-    core_minutes: float = 0.4,
+    steps: Steps = 120,
     heart_lungs: HeartLungs = HEART_LUNGS,
 ) -> None:
-    """Train with each option for the same time, and measure on the validation fold."""
-    run = Run(out, Budget(900, core_minutes), learning_rate=LEARNING_RATE)
+    """Train with each option for as many steps, and measure on the validation fold."""
+    run = Run(out, Budget(steps), learning_rate=LEARNING_RATE)
     print(
         compare(option or [*OPTIONS, *BIN_WIDTHS], radiographs(data), run, Bundle.open(heart_lungs))
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from tqdm import tqdm
 
 from dicom_node.analyses.covid.classifier import COVID
 from dicom_node.analyses.covid.heads import Array
@@ -18,7 +19,8 @@ from training.covid.super_resolution import enlarger
 from training.data.cases import class_numbers
 from training.loop import Run
 
-_SMALL = 300  # pixels across the lungs: the size that the paper would refuse
+_SMALL = 200  # pixels across the lungs; smaller ones would be enlarged by interpolation
+_LARGE = 300
 
 
 def train_image_branch(
@@ -60,10 +62,11 @@ def _scarce(
 
 
 def _enlarged(chests: Sequence[Chest], heart_lungs: Bundle, run: Run) -> list[Chest]:
-    enlarge = enlarger([chest.case for chest in chests if chest.lungs.size >= _SMALL], run)
+    enlarge = enlarger([chest.case for chest in chests if chest.lungs.size >= _LARGE], run)
     segmenter = OnnxRuntimeModel(heart_lungs)
 
     def redone(chest: Chest) -> Chest:
         return Chest.of(chest.case, enlarge(chest.case.picture()), segmenter) or chest
 
-    return [chest if chest.lungs.size >= _SMALL else redone(chest) for chest in chests]
+    progress = tqdm(chests, "enlarging", leave=False, mininterval=5)
+    return [chest if chest.lungs.size >= _SMALL else redone(chest) for chest in progress]
