@@ -1,4 +1,4 @@
-"""A DICOM node that measures chest radiographs. The Python API is described in docs/python.md."""
+"""A DICOM node that measures chest radiographs and CT. For the Python API, see docs/python.md."""
 
 import importlib
 from typing import TYPE_CHECKING

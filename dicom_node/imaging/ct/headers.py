@@ -1,7 +1,7 @@
 """Reading the headers of thousands of CT slices, which are nearly all the same.
 
 Of a plain slice only the top-level standard attributes are taken, and a value that repeats the
-last slice's is not parsed again. That is four times as fast. Any other file is left to pydicom.
+last slice's is not parsed again. Any other file is left to pydicom.
 """
 
 from pathlib import Path
