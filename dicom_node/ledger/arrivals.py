@@ -142,4 +142,4 @@ class Arrivals:
 def _new_job(act: Act, identity: Identity, job: Mapping[str, object]) -> Entry:
     study = act.connection.scalar(_STUDY, {"key": identity.key})
     study = study or act.connection.scalar(_NEW_STUDY, identity.row() | {"received_at": act.at})
-    return Entry(study, act.connection.scalar(_NEW_JOB, job | {"study_id": study}))
+    return Entry(study, act.connection.execute(_NEW_JOB, {**job, "study_id": study}).scalar_one())

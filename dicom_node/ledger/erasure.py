@@ -1,6 +1,6 @@
 """Removal of all that the node holds about a study."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from dicom_node.ledger.audit import Act
 from dicom_node.ledger.housekeeping import release, release_pictures
@@ -14,6 +14,15 @@ from dicom_node.ledger.tables import (
     rejections,
     studies,
 )
+
+
+def unnamed_parts(connection: Connection, numbers: list[int]) -> list[int]:
+    """The rows that the first migration could key only by the UID of one of these studies."""
+    uids = [
+        connection.scalar(select(studies.c.study_instance_uid).filter_by(id=x)) for x in numbers
+    ]
+    parts = (connection.scalar(select(studies.c.id).filter_by(key=uid)) for uid in set(uids))
+    return [part for part in parts if part and part not in numbers]
 
 
 def erase(act: Act, study: int) -> set[str]:

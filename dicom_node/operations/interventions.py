@@ -81,6 +81,7 @@ def set_paused(admin: Admin, destination: str | None, *, paused: bool) -> list[s
 def erase(admin: Admin, selection: Selection) -> int:
     with admin.acting() as act:
         numbers = selection.numbers(act.connection)
+        numbers += erasure.unnamed_parts(act.connection, numbers)
         files = [name for study in numbers for name in erasure.erase(act, study)]
     admin.ledger.spool.remove(*files)
     admin.ledger.forget_deleted()

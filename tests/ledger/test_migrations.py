@@ -84,3 +84,5 @@ def test_a_ledger_of_the_first_release_opens_whole(node, pacs, analyzer, tmp_pat
     node.await_jobs(analysed=3, duplicate=2)
     studies = {report.StudyInstanceUID for report in pacs.take(2)}
     assert studies == {reported.StudyInstanceUID, waiting.StudyInstanceUID}
+    node.run("erase", "--patient", PATIENT_ID, "--yes")
+    assert node.ask("find") == []
