@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, func, select
 
 from dicom_node import catalogue, sop_classes
 from dicom_node.ledger.tables import (
@@ -14,6 +14,7 @@ from dicom_node.ledger.tables import (
     State,
     destinations,
     findings,
+    instances,
     jobs,
     outbox,
     pictures,
@@ -102,8 +103,10 @@ def picture(admin: Admin, finding: int, name: str) -> bytes:
 def _summaries(connection: Connection, rows: Sequence[Row[Any]]) -> list[Study]:
     theirs, parts = jobs.c.study_id.in_([row.id for row in rows]), defaultdict(list)
     sent = outbox.c.state.label("fate"), outbox.c.reason.label("why"), outbox.c.destination
-    query = select(*jobs.c["study_id", "lane", "state", "reason"], *sent).outerjoin(outbox)
-    for part in connection.execute(query.where(theirs)):
+    first = select(instances.c.sop_instance_uid).where(instances.c.job_id == jobs.c.id).limit(1)
+    image = func.coalesce(jobs.c.ct_study, first.scalar_subquery()).label("image")
+    query = select(*jobs.c["id", "study_id", "lane", "state", "reason"], image, *sent)
+    for part in connection.execute(query.outerjoin(outbox).where(theirs).order_by(jobs.c.id)):
         parts[part.study_id].append(part)
     delays = {
         row.name: "delivery is paused" if row.paused else row.problem
@@ -123,6 +126,9 @@ def _summaries(connection: Connection, rows: Sequence[Row[Any]]) -> list[Study]:
 
 
 def _whereabouts(parts: list[Any], delays: dict[str, str | None]) -> tuple[State, str]:
+    # A failure is over once the image has come again.
+    latest = {x.image: x.id for x in parts}
+    parts = [x for x in parts if x.state != State.FAILED or latest[x.image] == x.id]
     states: list[tuple[State, Any, Any]] = [(State(x.state), None, x.reason) for x in parts]
     states += [(State(x.fate), x.destination, x.why) for x in parts if x.fate]
     state = min((state for state, *_ in states), key=_URGENCY.__getitem__)

@@ -57,6 +57,17 @@ def test_where_is_the_result_for_this_accession_number(node, pacs, tmp_path):
     ]
 
 
+def test_a_failure_is_over_once_the_image_has_come_whole(node, pacs):
+    node.start(destination(pacs.port))
+    image = chest()
+    whole, image.PixelData = image.PixelData, image.PixelData[:100]
+    node.send(image)
+    image.PixelData = whole
+    node.send(image)
+    node.await_destination(delivered=2)
+    assert [study["where"] for study in node.ask("find")] == ["delivered to pacs"]
+
+
 def test_resend_reanalyse_withdraw_and_erase(node, pacs):
     node.start(destination(pacs.port, extra='outputs = ["sr"]'), "[web]\nport = 0")
     image = chest(AccessionNumber="ACC-4711")
