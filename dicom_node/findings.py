@@ -15,6 +15,7 @@ PRIVATE_SCHEME = "99DICOMNODE"
 DISCLAIMER = "research use, not for diagnosis"
 
 Projection = Literal["PA", "AP"]
+Pattern = Literal["normal", "pneumonia", "covid"]
 Severity = Literal["normal", "mild", "severe"]
 Point = tuple[float, float]
 """Column and row on the source image, with 0, 0 at the top-left corner of its first pixel."""
@@ -140,7 +141,7 @@ class Cardiothoracic(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class Covid(Finding):
-    pattern: Literal["normal", "pneumonia", "covid", "indeterminate"]
+    pattern: Pattern | Literal["indeterminate"]
     subtype: str | None
     probabilities: dict[str, float]  # calibrated, for three equally common classes
     branches: dict[str, dict[str, float]]  # what the image and radiomics branches each gave

@@ -1,14 +1,15 @@
 """The results that one request for storage commitment will name."""
 
-import uuid
 from dataclasses import dataclass, field
+
+from pydicom.uid import generate_uid
 
 _MOST = 32
 
 
 @dataclass(frozen=True)
 class Transaction:
-    uid: str = field(default_factory=lambda: f"2.25.{uuid.uuid4().int}")
+    uid: str = field(default_factory=lambda: generate_uid(prefix=None))
     objects: list[tuple[str, str]] = field(default_factory=list)  # SOP class and instance
 
     @property

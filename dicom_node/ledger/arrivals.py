@@ -9,11 +9,11 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from dicom_node.ledger import tallies
-from dicom_node.ledger.audit import Act
+from dicom_node.ledger.audit import Act, acting
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.identity import Identity
 from dicom_node.ledger.retraction import reject
-from dicom_node.ledger.tables import Lane, State, instances, jobs, pulls, studies
+from dicom_node.ledger.tables import Lane, State, instances, jobs, pulls, studies, unindexed
 
 _PULL_SECONDS = 900  # in case the command that pulls is killed
 
@@ -28,7 +28,7 @@ _PULLING = select(pulls).where(
 _PUT_OFF = (
     update(jobs)
     .where(jobs.c.ct_study == bindparam("ct"), jobs.c.study_id == _STUDY.scalar_subquery())
-    .where(jobs.c.state.concat("") == State.WAITING)  # not by the index of states: it is longer
+    .where(unindexed(jobs.c.state) == State.WAITING)
     .values(due_at=bindparam("due"))
     .returning(jobs.c.study_id, jobs.c.id)
 )
@@ -67,11 +67,11 @@ class Arrivals:
         """A slice of a CT joins its study's waiting job, and starts the wait anew."""
         identity, due_at = arrival.identity, self._ledger.clock() + wait
         if is_ct:
-            with self._acting(arrival.caller, alone=False) as act:
+            with acting(self._ledger, str(arrival.caller), alone=False) as act:
                 waiting = {"ct": identity.ct_study, "key": identity.key, "due": due_at}
                 if joined := act.connection.execute(_PUT_OFF, waiting).first():
                     return self._add(act, arrival, Entry(joined.study_id, joined.id, False), file)
-        with self._acting(arrival.caller) as act:
+        with acting(self._ledger, str(arrival.caller)) as act:
             pulling = {"uid": identity.study_instance_uid, "now": act.at}
             usual = Lane.CT if is_ct else Lane.RADIOGRAPH
             usual = Lane.PULLED if act.connection.scalar(_PULLING, pulling) else usual
@@ -86,7 +86,7 @@ class Arrivals:
 
     def drop(self, arrival: Arrival, state: State, reason: str) -> Entry:
         """Note an object that is not kept."""
-        with self._acting(arrival.caller) as act:
+        with acting(self._ledger, str(arrival.caller)) as act:
             job = {"state": state, "reason": reason, "finished_at": act.at}
             entry = self._add(act, arrival, _new_job(act, arrival.identity, job), None)
             act.record(state, entry.study, entry.job, reason)
@@ -95,7 +95,7 @@ class Arrivals:
 
     def reject(self, caller: Caller, named: Collection[tuple[str, str]]) -> int:
         """Each is a study's UID with an image's or a series'. Returns the reports retracted."""
-        with self._acting(caller) as act:
+        with acting(self._ledger, str(caller)) as act:
             return reject(act, named)
 
     def hurry(self, study: int) -> None:
@@ -117,11 +117,6 @@ class Arrivals:
         finally:
             with self._ledger.writing() as connection:
                 connection.execute(forget)
-
-    @contextmanager
-    def _acting(self, caller: Caller, *, alone: bool = True) -> Iterator[Act]:
-        with self._ledger.writing(alone=alone) as connection:
-            yield Act(connection, str(caller), self._ledger.clock())
 
     def _add(self, act: Act, arrival: Arrival, entry: Entry, file: str | None) -> Entry:
         instance = {

@@ -9,11 +9,21 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from dicom_node.findings import Result
 from dicom_node.ledger import tallies
-from dicom_node.ledger.audit import NODE, Act
+from dicom_node.ledger.audit import Act, acting
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.queue import LeaseLost, Queue
 from dicom_node.ledger.reports import REPEAT, Job, Report, enter
-from dicom_node.ledger.tables import LIVE, Lane, Standing, State, findings, instances, jobs, outbox
+from dicom_node.ledger.tables import (
+    LIVE,
+    Lane,
+    Standing,
+    State,
+    findings,
+    instances,
+    jobs,
+    outbox,
+    unindexed,
+)
 
 MOST_FAILURES = 5
 _WAIT_FOR_ROOM = 3
@@ -21,7 +31,7 @@ _WAIT_FOR_ROOM = 3
 _HELD = (
     select(*instances.c["file", "sop_instance_uid", "received_at", "calling_ae_title"])
     .join_from(instances, jobs)
-    .where(instances.c.file.concat("").is_not(None))  # not by the index of files: it is all of them
+    .where(unindexed(instances.c.file).is_not(None))
     .order_by(instances.c.id)
 )
 _HELD_OF_JOB = _HELD.where(jobs.c.id == bindparam("job"))
@@ -55,15 +65,15 @@ class Jobs:
         self.queue = Queue(ledger, jobs, [jobs.c.lane.in_(lanes)], [jobs.c.lane])
 
     def claim(self) -> Job | None:
-        with self._ledger.writing() as connection:
-            if not (claimed := self.queue.claim(connection)):
+        with acting(self._ledger) as act:
+            if not (claimed := self.queue.claim(act.connection)):
                 return None
             lease, row = claimed
             about = row.study_id, row.ct_study, Lane(row.lane), row.again
             job = Job(lease, *about, tuple(row.suspects or ()), row.started_at)
             if lease.failures < MOST_FAILURES:
                 return job
-            self._finish(connection, job, State.FAILED, "the node died each time that it ran")
+            self._finish(act, job, State.FAILED, "the node died each time that it ran")
         return None
 
     def received(self, job: Job) -> list[Received]:
@@ -106,8 +116,8 @@ class Jobs:
             for report in ending.reports:
                 for data, suffix in report.files().items():
                     files[data] = files.get(data) or spool.write(data, suffix)
-            with self._ledger.writing() as connection:
-                state, reason, entered = self._end(connection, job, ending, files)
+            with acting(self._ledger) as act:
+                state, reason, entered = self._end(act, job, ending, files)
         except (LeaseLost, OSError):  # after any other error, the commit may have gone through
             spool.remove(*files.values())
             raise
@@ -117,13 +127,13 @@ class Jobs:
 
     def fail(self, job: Job, reason: str, suspect: str = "") -> State:
         """Try again, or after a few failures set the job aside so that it blocks nothing."""
-        with self._ledger.writing() as connection:
+        with acting(self._ledger) as act:
             if job.lease.failures + 1 >= MOST_FAILURES:
-                self._finish(connection, job, State.FAILED, reason)
+                self._finish(act, job, State.FAILED, reason)
                 return State.FAILED
             suspects = [*job.suspects, suspect]
-            self.queue.postpone(connection, job.lease, reason=reason, suspects=suspects)
-            Act(connection, NODE, self.clock()).record("error", job.study, job.lease.id, reason)
+            self.queue.postpone(act.connection, job.lease, reason=reason, suspects=suspects)
+            act.record("error", job.study, job.lease.id, reason)
             return State.WAITING
 
     def put_back(self, job: Job, reason: str) -> None:
@@ -132,15 +142,14 @@ class Jobs:
             self.queue.defer(connection, job.lease, self.clock() + _WAIT_FOR_ROOM, reason=reason)
 
     def _end(
-        self, connection: Connection, job: Job, ending: Ending, files: Mapping[bytes, str]
+        self, act: Act, job: Job, ending: Ending, files: Mapping[bytes, str]
     ) -> tuple[State, str | None, list[Report]]:
         def defer(due_at: float, reason: str) -> tuple[State, str]:
-            self.queue.defer(connection, job.lease, due_at, reason=reason)
+            self.queue.defer(act.connection, job.lease, due_at, reason=reason)
             return State.WAITING, reason
 
-        if job.ct_study and len(_bases(connection, job)) != ending.bases_seen:
-            return *defer(self.clock(), "another job reported on the study"), []
-        act = Act(connection, NODE, self.clock())
+        if job.ct_study and len(_bases(act.connection, job)) != ending.bases_seen:
+            return *defer(act.at, "another job reported on the study"), []
         unwanted = [enter(act, job, report, files) for report in ending.reports]
         entered = [x for x, reason in zip(ending.reports, unwanted, strict=True) if not reason]
         if ending.again_at is not None:
@@ -151,14 +160,14 @@ class Jobs:
             state = State.DECLINED
         else:
             state, reason = ending.otherwise, ending.reason
-        self._finish(connection, job, state, reason)
+        self._finish(act, job, state, reason)
         return state, reason, entered
 
-    def _finish(self, connection: Connection, job: Job, state: State, reason: str | None) -> None:
-        now = self.clock()
+    def _finish(self, act: Act, job: Job, state: State, reason: str | None) -> None:
+        connection = act.connection
         self.queue.finish(connection, job.lease, state, reason=reason, again=False)
-        Act(connection, NODE, now).record(state, job.study, job.lease.id, reason)
-        amounts = [(tallies.JOBS, state, 1), *tallies.timing("analyse", now - job.started_at)]
+        act.record(state, job.study, job.lease.id, reason)
+        amounts = [(tallies.JOBS, state, 1), *tallies.timing("analyse", act.at - job.started_at)]
         if job.lane in LIVE and not job.again:
             arrived = connection.scalar(_LAST_ARRIVAL, {"job": job.lease.id})
             amounts += tallies.timing("wait", job.started_at - arrived)

@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, tex
 
 from dicom_node.findings import Result
 from dicom_node.ledger import tallies
-from dicom_node.ledger.audit import NODE, Act
+from dicom_node.ledger.audit import Act, acting
 from dicom_node.ledger.database import Ledger
 from dicom_node.ledger.queue import Lease, Queue, backoff
-from dicom_node.ledger.tables import State, destinations, jobs, outbox
+from dicom_node.ledger.tables import State, destinations, jobs, outbox, unindexed
 
 _NEW = insert(outbox)
 _JOB = select(jobs.c.study_id, jobs.c.finished_at).where(jobs.c.id == bindparam("job"))
@@ -49,19 +49,17 @@ class Outbox:
         return Delivery(lease, study, row.job_id, *uids, path, row.offers)
 
     def delivered(self, delivery: Delivery, warning: str | None) -> None:
-        with self._ledger.writing() as connection:
-            self.queue.finish(connection, delivery.lease, State.DELIVERED, reason=warning)
-            act = Act(connection, NODE, self._ledger.clock())
+        with acting(self._ledger) as act:
+            self.queue.finish(act.connection, delivery.lease, State.DELIVERED, reason=warning)
             _count(act, self._name, delivery.job, delivery.sop_instance_uid)
 
     def committing(self, delivery: Delivery, transaction_uid: str, seconds: float) -> None:
         """Unless the destination commits to it in that time, it is sent again."""
-        now = self._ledger.clock()
-        waiting = {"transaction_uid": transaction_uid, "due_at": now + seconds, "reason": None}
-        with self._ledger.writing() as connection:
-            self.queue.change(connection, delivery.lease, state=State.COMMITTING, **waiting)
+        with acting(self._ledger) as act:
+            due = {"transaction_uid": transaction_uid, "due_at": act.at + seconds, "reason": None}
+            self.queue.change(act.connection, delivery.lease, state=State.COMMITTING, **due)
             what = f"{delivery.sop_instance_uid} to {self._name}"
-            Act(connection, NODE, now).record("sent", delivery.study, delivery.job, what)
+            act.record("sent", delivery.study, delivery.job, what)
 
     def postpone(self, delivery: Delivery, reason: str, *, may_be_stored: bool) -> None:
         offers = delivery.offers - (not may_be_stored)
@@ -104,7 +102,7 @@ def owe(
 def send_again(act: Act, *which: ColumnElement[bool]) -> list[int]:
     """Make these rows due now, if their bytes are still held. Returns the job of each."""
     due = {"state": State.WAITING, "due_at": act.at, "failures": 0, "reason": None}
-    change = update(outbox).where(*which, outbox.c.file.concat("").is_not(None)).values(due)
+    change = update(outbox).where(*which, unindexed(outbox.c.file).is_not(None)).values(due)
     job_ids = list(act.connection.scalars(change.returning(outbox.c.job_id)))
     for job in set(job_ids):
         act.connection.execute(update(jobs).filter_by(id=job).values(holds_files=True))
@@ -114,8 +112,8 @@ def send_again(act: Act, *which: ColumnElement[bool]) -> list[int]:
 def settle(ledger: Ledger, transaction_uid: str, committed: list[str], failed: list[str]) -> None:
     """Take a destination's storage commitment report."""
     asked = select(outbox).filter_by(transaction_uid=transaction_uid)
-    with ledger.writing() as connection:
-        act = Act(connection, NODE, ledger.clock())
+    with acting(ledger) as act:
+        connection = act.connection
         for row in connection.execute(asked.with_for_update()).all():
             this, uid = update(outbox).filter_by(id=row.id), row.sop_instance_uid
             if row.state == State.COMMITTING and uid in failed:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    select,
 )
 
 VERSION = "0002"  # the last migration
@@ -60,6 +62,11 @@ class Standing(StrEnum):
     CORRECTED = "corrected"  # the image came again under another identity
     REJECTED = "rejected"  # the PACS has rejected the image
     WITHDRAWN = "withdrawn"  # by an admin
+
+
+def unindexed(text: Column[Any]) -> ColumnElement[Any]:
+    """For a condition that most rows meet, whose index SQLite would yet prefer to a better one."""
+    return text.concat("")
 
 
 def _queue_columns() -> list[Column[Any]]:
@@ -212,3 +219,8 @@ tallies = Table(
     Column("label", Text, primary_key=True),
     Column("amount", Double, nullable=False),
 )
+
+# A column for a query on jobs: the UID of one of the job's instances.
+instance_of_job = (
+    select(instances.c.sop_instance_uid).where(instances.c.job_id == jobs.c.id).limit(1)
+).scalar_subquery()

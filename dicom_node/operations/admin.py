@@ -1,14 +1,14 @@
 """The ledger as an admin opens it, whether or not the node is running."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy.exc import DBAPIError
 
 from dicom_node.config import AnyDestination, Config
-from dicom_node.ledger.audit import Act
+from dicom_node.ledger.audit import Act, acting
 from dicom_node.ledger.database import DATABASE, Ledger, LedgerError
 from dicom_node.ledger.lock import is_held
 from dicom_node.ledger.tables import VERSION
@@ -28,10 +28,8 @@ class Admin:
     ledger: Ledger
     name: str  # for the audit trail
 
-    @contextmanager
-    def acting(self) -> Iterator[Act]:
-        with self.ledger.writing() as connection:
-            yield Act(connection, self.name, self.ledger.clock())
+    def acting(self) -> AbstractContextManager[Act]:
+        return acting(self.ledger, self.name)
 
 
 class NoLedger(LedgerError):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, update
 
 from dicom_node.config import Config, Inference
-from dicom_node.findings import Declined, Severity, Unreadable
+from dicom_node.findings import Declined, Pattern, Severity, Unreadable
 from dicom_node.ledger.retraction import IN_FORCE
 from dicom_node.ledger.tables import findings, instances, jobs, studies
 from dicom_node.operations.admin import Admin, CannotDo, NotFound, timestamp
@@ -25,7 +25,7 @@ class Confirmation:
     """None is "not assessed"."""
 
     cardiomegaly: bool | None = None
-    covid: Literal["normal", "pneumonia", "covid"] | None = None
+    covid: Pattern | None = None
     pectus: Severity | None = None
 
 

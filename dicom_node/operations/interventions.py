@@ -5,7 +5,7 @@ from sqlalchemy import select, update
 from dicom_node.ledger import erasure
 from dicom_node.ledger.audit import Act
 from dicom_node.ledger.outbox import change_destination, send_again
-from dicom_node.ledger.tables import Standing, State, findings, instances, jobs, outbox
+from dicom_node.ledger.tables import Standing, State, findings, instances, jobs, outbox, unindexed
 from dicom_node.operations.admin import Admin, CannotDo, destination_named
 from dicom_node.operations.selection import Selection
 
@@ -51,7 +51,7 @@ def reanalyse(admin: Admin, selection: Selection) -> int:
 
 def resend(admin: Admin, selection: Selection, destination: str | None = None) -> int:
     """The stored bytes of current findings, among them those held after a pull."""
-    only = [outbox.c.state.concat("") != State.ACTIVE]
+    only = [unindexed(outbox.c.state) != State.ACTIVE]
     if destination:
         only.append(outbox.c.destination == destination_named(admin.config, destination).name)
     count = 0

@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlalchemy import Connection, Select, or_, select, union
 
-from dicom_node.ledger.tables import State, jobs, outbox, studies
+from dicom_node.ledger.tables import State, jobs, outbox, studies, unindexed
 from dicom_node.operations.admin import CannotDo, NotFound
 
 
@@ -33,7 +33,7 @@ class Selection:
 
     def query(self) -> Select[int]:
         c = studies.c
-        query = select(c.id).where(c.key.concat("").is_not(None))
+        query = select(c.id).where(unindexed(c.key).is_not(None))
         for column, value in ((c.accession_number, self.accession), (c.patient_id, self.patient)):
             query = query if value is None else query.where(column == value.strip())
         if study := (self.study or "").strip():

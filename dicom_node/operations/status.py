@@ -7,13 +7,21 @@ from sqlalchemy import Connection, func, select
 from dicom_node.config import Config
 from dicom_node.ledger import tallies
 from dicom_node.ledger.lock import is_held
-from dicom_node.ledger.tables import LIVE, State, destinations, instances, jobs, outbox
+from dicom_node.ledger.tables import (
+    LIVE,
+    State,
+    destinations,
+    instance_of_job,
+    instances,
+    jobs,
+    outbox,
+)
 from dicom_node.operations.admin import Admin, NoLedger, as_admin
 
 _RECENT = 5
 _JOBS_NOW = State.WAITING, State.ACTIVE, State.FAILED
 _JOBS_EVER = State.ANALYSED, State.DECLINED, State.DUPLICATE
-_JOB_STATES = *_JOBS_NOW[:2], *_JOBS_EVER, State.FAILED
+_NO_JOBS = {x.value: 0 for x in (State.WAITING, State.ACTIVE, *_JOBS_EVER, State.FAILED)}
 _ON_THE_WAY = State.WAITING, State.ACTIVE, State.COMMITTING
 
 
@@ -63,7 +71,7 @@ def read_status(config: Config) -> Status:
             return status_of(admin)
     except NoLedger:
         unused = [DestinationStatus(each.name, True) for each in config.destinations]
-        return Status(False, {state.value: 0 for state in _JOB_STATES}, unused)
+        return Status(False, dict(_NO_JOBS), unused)
 
 
 def status_of(admin: Admin) -> Status:
@@ -74,8 +82,7 @@ def status_of(admin: Admin) -> Status:
     with admin.ledger.reading() as connection:
         # In this order, so that a job that ends meanwhile is never counted twice.
         totals = tallies.read(connection)
-        counts = {state.value: int(totals[tallies.JOBS].get(state, 0)) for state in _JOB_STATES}
-        counts[State.FAILED] = 0
+        counts = _NO_JOBS | {x.value: int(totals[tallies.JOBS].get(x, 0)) for x in _JOBS_EVER}
         counts |= dict(connection.execute(by_state.group_by(jobs.c.state)).all())
         return Status(
             is_held(config.data_dir),
@@ -123,8 +130,7 @@ def _destinations(
 
 def _unreported(connection: Connection) -> list[UnreportedJob]:
     """The latest of each kind, so that a stream of declined objects cannot hide a failure."""
-    first = select(instances.c.sop_instance_uid).where(instances.c.job_id == jobs.c.id).limit(1)
-    columns = jobs.c.id, first.scalar_subquery(), jobs.c.state, jobs.c.reason, jobs.c.study_id
+    columns = jobs.c.id, instance_of_job, jobs.c.state, jobs.c.reason, jobs.c.study_id
     latest = select(*columns).order_by(jobs.c.id.desc()).limit(_RECENT)
     return [
         UnreportedJob(*row)

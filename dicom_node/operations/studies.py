@@ -14,7 +14,7 @@ from dicom_node.ledger.tables import (
     State,
     destinations,
     findings,
-    instances,
+    instance_of_job,
     jobs,
     outbox,
     pictures,
@@ -103,8 +103,7 @@ def picture(admin: Admin, finding: int, name: str) -> bytes:
 def _summaries(connection: Connection, rows: Sequence[Row[Any]]) -> list[Study]:
     theirs, parts = jobs.c.study_id.in_([row.id for row in rows]), defaultdict(list)
     sent = outbox.c.state.label("fate"), outbox.c.reason.label("why"), outbox.c.destination
-    first = select(instances.c.sop_instance_uid).where(instances.c.job_id == jobs.c.id).limit(1)
-    image = func.coalesce(jobs.c.ct_study, first.scalar_subquery()).label("image")
+    image = func.coalesce(jobs.c.ct_study, instance_of_job).label("image")
     query = select(*jobs.c["id", "study_id", "lane", "state", "reason"], image, *sent)
     for part in connection.execute(query.outerjoin(outbox).where(theirs).order_by(jobs.c.id)):
         parts[part.study_id].append(part)

@@ -22,11 +22,10 @@ from dicom_node.ledger.arrivals import Caller
 from dicom_node.ledger.identity import Identity
 from dicom_node.ledger.tables import Lane
 from dicom_node.operations.admin import Admin, CannotDo
-from dicom_node.receive.intake import Intake
+from dicom_node.receive.intake import READ_WHOLE_MEGABYTES, Intake
 from dicom_node.wire.part10 import FileMeta
 
 _MOST_UNZIPPED = 4  # times the limit on an object
-_LARGEST_PICTURE = 400 << 20
 _ZIP_ERRORS = zipfile.BadZipFile, zlib.error, RuntimeError, EOFError
 
 _Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -91,7 +90,7 @@ def _as_dicom(file: BinaryIO, scratch: Path) -> BinaryIO:
     with tempfile.NamedTemporaryFile(dir=scratch) as copy:
         shutil.copyfileobj(file, copy)
         copy.flush()
-        if copy.tell() > _LARGEST_PICTURE:
+        if copy.tell() > READ_WHOLE_MEGABYTES << 20:
             raise CannotDo("the file is too large for a picture, and is neither DICOM nor ZIP")
         try:
             path = Path(copy.name)

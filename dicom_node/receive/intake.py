@@ -21,7 +21,7 @@ from dicom_node.wire.transport import Broken
 
 OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0xA700, 0xC000
 _MEGABYTE = 1 << 20
-_READ_WHOLE_MEGABYTES = 400  # a radiograph is, by its worker; a CT is read frame by frame
+READ_WHOLE_MEGABYTES = 400  # a radiograph is, by its worker; a CT is read frame by frame
 _NOTE_MEGABYTES = 16
 
 Pieces = Iterable[bytes | memoryview]
@@ -102,7 +102,7 @@ class Intake:
         if sop_class in sop_classes.CT:
             return self._limits.object_megabytes
         if sop_class in sop_classes.RADIOGRAPHS:
-            return min(self._limits.object_megabytes, _READ_WHOLE_MEGABYTES)
+            return min(self._limits.object_megabytes, READ_WHOLE_MEGABYTES)
         return _NOTE_MEGABYTES if sop_class == sop_classes.KEY_OBJECTS else 1
 
 

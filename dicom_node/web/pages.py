@@ -11,7 +11,7 @@ from fastapi.templating import Jinja2Templates
 from pydantic import BeforeValidator
 
 from dicom_node import __version__, events
-from dicom_node.findings import Severity
+from dicom_node.findings import Pattern, Severity
 from dicom_node.ledger.tables import State
 from dicom_node.operations import confirmations, interventions, studies
 from dicom_node.operations.selection import Selection
@@ -108,7 +108,7 @@ def confirm(
     admin: AsAdmin,
     finding: Number,
     cardiomegaly: Annotated[bool | None, Form()] = None,
-    covid: Annotated[Literal["normal", "pneumonia", "covid"] | None, Form()] = None,
+    covid: Annotated[Pattern | None, Form()] = None,
     pectus: Annotated[Severity | None, Form()] = None,
 ) -> Response:
     confirmation = confirmations.Confirmation(cardiomegaly, covid, pectus)

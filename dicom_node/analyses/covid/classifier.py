@@ -1,17 +1,16 @@
 """From the lungs-only region to class probabilities and a place on the subtype map."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from dicom_node.analyses.covid import radiomics
 from dicom_node.analyses.covid.heads import Array, Dense, Fusion, Mixtures, compressed, softmax
 from dicom_node.analyses.covid.region import Region
+from dicom_node.findings import Pattern
 from dicom_node.inference.bundle import Tables
 from dicom_node.inference.model import Model
 
-Pattern = Literal["normal", "pneumonia", "covid"]
 CLASSES: tuple[Pattern, ...] = "normal", "pneumonia", "covid"
 COVID = CLASSES.index("covid")
 

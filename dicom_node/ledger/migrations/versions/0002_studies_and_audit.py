@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import context, op
+from pydicom import dcmread
 
 from dicom_node.ledger.identity import Identity
 from dicom_node.wire.part10 import FileMeta
@@ -164,8 +165,6 @@ def _fill_series() -> None:
 
 
 def _series_of_results() -> Iterator[tuple[str, str]]:
-    from pydicom import dcmread
-
     spool = context.config.attributes["spool"]
     for name in _run("SELECT DISTINCT file FROM outbox WHERE file IS NOT NULL").scalars().all():
         with suppress(Exception):  # a damaged file must not keep the node from starting
