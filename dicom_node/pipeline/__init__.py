@@ -5,7 +5,7 @@ from dicom_node.imaging.files import read_dicom
 from dicom_node.imaging.header import day, first_number
 from dicom_node.inference.bundle import InferenceError
 from dicom_node.pipeline.acquisitions import CtImages, Reconstruction, Scan
-from dicom_node.pipeline.analyses import NO_ANALYSIS, Choice
+from dicom_node.pipeline.analyses import Choice
 from dicom_node.pipeline.examination import Examination
 from dicom_node.pipeline.plan import check_has_no_twin
 from dicom_node.pipeline.run import Pipeline
@@ -13,7 +13,6 @@ from dicom_node.pipeline.tuning import dedicate_process
 from dicom_node.results.source import Unreferable
 
 __all__ = [
-    "NO_ANALYSIS",
     "Choice",
     "CtImages",
     "Examination",

@@ -10,7 +10,7 @@ from dicom_node.events import without_header_values
 from dicom_node.findings import Abstained, Abstention, Declined, Finding, Unreadable
 from dicom_node.inference.bundle import InferenceError
 
-NO_ANALYSIS = "a rule of the configuration gives this image no analysis"
+_NO_ANALYSIS = "a rule of the configuration gives this image no analysis"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Analyses:
         fitting = [name for name, each in self._loaded.items() if isinstance(each, kind)]
         if names := [name for name in fitting if choice.names is None or name in choice.names]:
             return names
-        raise Declined(NO_ANALYSIS)
+        raise Declined(_NO_ANALYSIS)
 
     def run(self, names: list[str], image: Chest | CtSeries, choice: Choice) -> list[Finding]:
         """Raises `Declined` only if all of them decline."""

@@ -1,6 +1,6 @@
 """From a dataset or a CT acquisition to findings. No network and no database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -74,6 +74,10 @@ class Pipeline:
 
     def view_of(self, picture: Picture, header: Header) -> View:
         return check_view(self._models["view"], without_border(picture), header)
+
+    def check_wants_ct(self, analyses: Collection[str] | None) -> None:
+        """Raises `Declined` unless one of these analyses is of a CT."""
+        self._analyses.chosen(CtAnalysis, Choice(analyses))
 
     def examine_ct(
         self, acquisition: Sequence[Reconstruction], choice: Choice = _ALL

@@ -10,7 +10,6 @@ from dicom_node.ledger.jobs import Ending, Jobs, Received
 from dicom_node.ledger.reports import Job, Report
 from dicom_node.ledger.tables import Lane
 from dicom_node.pipeline import (
-    NO_ANALYSIS,
     Choice,
     CtImages,
     Examination,
@@ -45,7 +44,7 @@ def examine_study(
 ) -> Ending:
     received, stored = jobs.received(job), jobs.bases(job)
     try:
-        images, routes, problems = _headers(received, job.lane, config)
+        images, routes, problems = _headers(received, job.lane, pipeline, config)
     except _TooLarge as problem:
         return refusal(Ending(bases_seen=len(stored)), problem)
     bases = {finding: _STORED.validate_python(basis) for finding, basis in stored.items()}
@@ -79,7 +78,7 @@ class _TooLarge(Exception):
 
 
 def _headers(
-    received: list[Received], lane: Lane, config: Config
+    received: list[Received], lane: Lane, pipeline: Pipeline, config: Config
 ) -> tuple[CtImages, dict[object, Route], list[Exception]]:
     images, routes, problems = CtImages(), dict[object, Route](), list[Exception]()
     frames = {each.sop_instance_uid: 1 for each in received}
@@ -93,8 +92,7 @@ def _headers(
             room -= count - frames[each.sop_instance_uid]
             frames[each.sop_instance_uid] = count
             routes[each.path] = route = route_of(header, each, config, lane)
-            if route.analyses == frozenset():
-                raise Declined(NO_ANALYSIS)
+            pipeline.check_wants_ct(route.analyses)
             if room >= 0:
                 images.add(header, each.path)
         except (Declined, Unreadable) as problem:

@@ -28,6 +28,16 @@ def test_later_slices_replace_the_report_and_repeats_do_not(node, pacs):
     assert len(pacs.offered) == 4
 
 
+def test_a_series_that_a_rule_leaves_out_does_not_stand_in_for_another(node, pacs):
+    wanted = ct(SliceThickness=1)
+    preferred = beside(wanted, SliceThickness=4, SeriesDescription="BONE")
+    rule = '[[rules]]\nheader = { SeriesDescription = "bone" }\nanalyses = ["covid"]'
+    node.start(destination(pacs.port, extra='outputs = ["seg"]'), QUICK, rule)
+    node.send(*preferred, *wanted)
+    (seg,) = pacs.take(1)
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == wanted[0].SeriesInstanceUID
+
+
 def test_a_gap_is_waited_for_and_at_the_deadline_gets_an_abstention(node, pacs):
     filled, left = ct(), ct()
     node.start(destination(pacs.port, extra='outputs = ["sr"]'), QUICK + "gap_seconds = 8")
